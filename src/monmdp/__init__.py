@@ -1,0 +1,1 @@
+"""Reinforcement learning when the reward is only sometimes seen (Monitored MDPs)."""

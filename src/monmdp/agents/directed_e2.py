@@ -1,0 +1,101 @@
+"""Directed Exploration-Exploitation (Parisi et al., NeurIPS 2024; section 2.5 of the thesis)."""
+
+import math
+
+import numpy as np
+
+from monmdp.agents.contract import Agent
+from monmdp.agents.parts.choice import greedy, uniform_below
+from monmdp.agents.q_learning import QLearning
+from monmdp.model import Spec, Step
+from monmdp.support.arrays import Floats
+from monmdp.support.limits import require_memory
+from monmdp.support.options import Fraction, NonNegative, Number, Probability
+
+
+class DirectedE2(Agent):
+    """Q-learning that explores by heading for the least visited joint pair, with a table Ψ for each."""
+
+    compiled = True
+
+    def __init__(
+        self,
+        spec: Spec,
+        rng: np.random.Generator,
+        *,
+        q0: Number = -10.0,
+        r0: Number | None = None,
+        alpha: Fraction = 1.0,
+        alpha_end: Probability = 0.1,
+        threshold: NonNegative = 0.01,
+    ) -> None:
+        self.spec, self.rng, self.threshold = spec, rng, float(threshold)
+        pairs = spec.states * spec.actions
+        # Ψ_g(x, u) is psi[x, u, g], so that a step's update of all goals runs over one contiguous row.
+        # After the actions come the maxima of groups of them, and last the maximum over all.
+        self.group = math.isqrt(spec.actions - 1) + 1 if spec.actions > 8 else spec.actions
+        groups = -(-spec.actions // self.group)
+        rows = spec.actions + groups + (groups > 1)
+        require_memory(4 * spec.states * rows * pairs, f"directed-e2 on {pairs:,} joint pairs")
+        self.psi = np.ones((spec.states, rows, pairs), np.float32)
+        self.learner = QLearning(spec, rng, q0=q0, r0=r0, alpha=alpha, alpha_end=alpha_end)
+        self.goal = 0
+
+    def act(self, state: int) -> int:
+        learner, actions = self.learner, self.spec.actions
+        if math.log(learner.steps + 2) <= self.threshold * learner.visits.flat[self.goal]:
+            return greedy(learner.q[state], self.rng)
+        if learner.acts_at_random():
+            return uniform_below(self.rng, actions)
+        return greedy(self.psi[state, :actions, self.goal], self.rng)
+
+    def observe(self, step: Step) -> None:
+        pair = step.state * self.spec.actions + step.action
+        self._update_psi(step, pair, np.float32(self.learner.step_size()))
+        self.learner.observe(step)
+        if pair == self.goal:
+            self._choose_goal()
+
+    def recommend(self) -> Floats:
+        return self.learner.q
+
+    def _update_psi(self, step: Step, pair: int, alpha: np.float32) -> None:
+        """For every goal, move Ψ_g(x, u) toward 1 if this is g, else toward γ max Ψ_g(x', ·)."""
+        row, following = self.psi[step.state, step.action], self.psi[step.next_state, -1]
+        keep, gain = np.float32(1) - alpha, alpha * np.float32(0.0 if step.terminated else self.spec.gamma)
+        reached = keep * row[pair] + alpha
+        for goal in range(len(row)):
+            row[goal] = keep * row[goal] + gain * following[goal]
+        row[pair] = reached
+        actions, group, top = self.spec.actions, step.action // self.group, self.psi.shape[1] - 1
+        self._take_maximum(
+            step.state, group * self.group, min((group + 1) * self.group, actions), actions + group
+        )
+        if top > actions:
+            self._take_maximum(step.state, actions, top, top)
+
+    def _take_maximum(self, state: int, first: int, stop: int, into: int) -> None:
+        """Five rows in a pass, which vectorises; the last row is repeated to fill a pass."""
+        psi, last = self.psi[state], stop - 1
+        out, a = psi[into], psi[first]
+        b, c, d, e = (
+            psi[min(first + 1, last)],
+            psi[min(first + 2, last)],
+            psi[min(first + 3, last)],
+            psi[last],
+        )
+        for goal in range(len(out)):
+            out[goal] = max(max(a[goal], b[goal]), max(c[goal], d[goal]), e[goal])
+        for index in range(first + 4, last):
+            other = psi[index]
+            for goal in range(len(out)):
+                out[goal] = max(out[goal], other[goal])
+
+    def _choose_goal(self) -> None:
+        """The first least visited pair. All before the old goal have been visited more than it had."""
+        visits = self.learner.visits.reshape(-1)
+        for pair in range(self.goal + 1, len(visits)):
+            if visits[pair] < visits[self.goal]:
+                self.goal = pair
+                return
+        self.goal = int(visits.argmin())

@@ -1,0 +1,101 @@
+"""Compiling a function for one signature, through a disk cache that never serves old code."""
+
+import functools
+import hashlib
+import logging
+import pickle
+import types
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+
+log = logging.getLogger("monmdp")
+
+_KERNEL_FOLDERS = ("compiler", "model", "exact", "agents", "training")
+
+
+def is_ours(definition: Any) -> bool:
+    """Whether a class or function is part of this package, and so covered by the cache's digest."""
+    return str(definition.__module__).startswith("monmdp.")
+
+
+@functools.cache
+def _source_digest() -> str:
+    # Numba looks only at the file of the outermost function, and would miss an edit to what it calls.
+    package = Path(__file__).parent.parent
+    files = sorted(file for folder in _KERNEL_FOLDERS for file in (package / folder).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+@functools.cache
+def _announce() -> None:
+    log.info("Compiling. This takes some seconds, and later runs reuse the result.")
+
+
+class _Cache(FunctionCache):
+    """A damaged or unwritable cache costs a compilation, not the run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = None
+        try:
+            # The public method first loads all of Numba's typing tables, which only compiling needs.
+            numba.core.runtime.rtsys.initialize(target_context)
+            found = self._load_overload(sig, target_context)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+        if found is None:
+            _announce()
+        return found
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            super().save_overload(sig, data)
+
+
+def kernel(function: Callable[..., Any], *example: object, nogil: bool = False) -> Callable[..., Any]:
+    """`function` compiled for arguments of the same types as `example`."""
+    return compile_for(function, tuple(numba.typeof(value) for value in example), nogil)
+
+
+def compile_for(function: Callable[..., Any], signature: tuple[Any, ...], nogil: bool) -> Callable[..., Any]:
+    key = (function, signature, nogil)
+    if key not in _compiled:
+        with global_compiler_lock:
+            if key not in _compiled:
+                _compiled[key] = _compile(function, signature, nogil)
+    return _compiled[key]
+
+
+_compiled: dict[object, Callable[..., Any]] = {}
+
+
+def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable[..., Any]:
+    # One cache index for each signature: processes that add to a shared index can swap its entries.
+    tag = hashlib.sha256(f"{_source_digest()}{signature}{nogil}{numba.config.BOUNDSCHECK}".encode())
+    clone = types.FunctionType(
+        function.__code__,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+    clone.__qualname__ = f"{function.__qualname__}_{tag.hexdigest()[:16]}"
+    ours = is_ours(function) and all(getattr(kind, "cacheable", True) for kind in signature)
+    dispatcher = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **jit_options(function))(clone)
+    if ours:
+        with suppress(RuntimeError):  # no folder can be written
+            dispatcher._cache = _Cache(clone)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def jit_options(function: Any) -> dict[str, Any]:
+    """Users' code keeps Python's checks on indices and division; ours is tested with them instead."""
+    return {"error_model": "numpy"} if is_ours(function) else {"boundscheck": True}

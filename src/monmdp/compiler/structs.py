@@ -1,0 +1,184 @@
+"""The Numba type of an object: a pointer to its attributes, with its class's methods.
+
+Attributes can be assigned, so counters are plain numbers and arrays can grow. An array that no method
+replaces is lent to compiled code without a reference count, which would cost more than most steps do.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba.np.random.generator_core  # noqa: F401 (the layout of generators, needed before any compilation)
+from numba import njit, types
+from numba.core import cgutils, errors, imputils
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+
+from monmdp.compiler.cache import jit_options
+
+#: The class behind each type's name. Types are pickled into the disk cache, so they hold only the name.
+classes: dict[str, type] = {}
+
+
+class Slot(NamedTuple):
+    kind: Any
+    offset: int
+    lent: bool
+
+
+class StructType(types.Type):
+    def __init__(self, name: str, slots: dict[str, Slot], size: int, cacheable: bool) -> None:
+        self.slots, self.size, self.cacheable = slots, size, cacheable
+        super().__init__(name)
+
+
+def slot_size(kind: Any) -> int:
+    context = cpu_target.target_context
+    return -(-int(context.get_abi_sizeof(context.get_value_type(kind))) // 8) * 8
+
+
+@register_model(StructType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, cgutils.voidptr_t)
+
+
+@unbox(StructType)
+def _unbox(kind: StructType, obj: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(obj, "_address")
+    pointer = c.pyapi.long_as_voidptr(address)
+    c.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        if name in struct.slots:
+            return struct.slots[name].kind
+        if inspect.isfunction(getattr(classes[struct.name], name, None)):
+            return types.BoundFunction(_method_template(name), struct)
+        return None
+
+
+def _pointer(context: Any, builder: Any, base: Any, slot: Slot) -> Any:
+    return cgutils.pointer_add(builder, base, slot.offset, context.get_value_type(slot.kind).as_pointer())
+
+
+@lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+    slot = struct.slots[name]
+    value = builder.load(_pointer(context, builder, base, slot))
+    if not slot.lent:
+        return imputils.impl_ret_borrowed(context, builder, slot.kind, value)
+    parts = context.make_helper(builder, slot.kind, value)
+    parts.meminfo = cgutils.get_null_value(parts.meminfo.type)
+    return parts._getvalue()
+
+
+@lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    struct, given = signature.args
+    slot = struct.slots[name]
+    if slot.lent:
+        raise errors.TypingError(f"only a method of its own class can replace '{name}'")
+    exact = (types.Boolean, types.Integer)
+    if isinstance(slot.kind, exact) and not isinstance(given, (type(slot.kind), types.Boolean)):
+        raise errors.TypingError(f"'{name}' starts as {slot.kind} and would lose part of a {given}; use 0.0")
+    value = context.cast(builder, values[1], given, slot.kind)
+    _replace(context, builder, _pointer(context, builder, values[0], slot), slot.kind, value)
+
+
+def _replace(context: Any, builder: Any, pointer: Any, kind: Any, value: Any) -> None:
+    old = builder.load(pointer)
+    context.nrt.incref(builder, kind, value)
+    builder.store(value, pointer)
+    context.nrt.decref(builder, kind, old)
+
+
+@functools.cache
+def _dispatcher(function: Callable[..., Any]) -> Any:
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **jit_options(function))(function)
+
+
+def _method_type(struct: StructType, name: str) -> Any:
+    return types.Dispatcher(_dispatcher(getattr(classes[struct.name], name)))
+
+
+@functools.cache
+def _method_template(name: str) -> type:
+    """Types and lowers calls to the method `name`, of whichever class the object has."""
+
+    class Method(AbstractTemplate):
+        key = (StructType, name)
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            args = (self.this, *map(types.unliteral, args))  # or each constant compiles its own copy
+            return _method_type(self.this, name).get_call_type(self.context, args, keywords).as_method()
+
+    @lower_builtin((StructType, name), StructType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = context.get_function(_method_type(signature.args[0], name), signature)
+        result = compiled(builder, values)
+        context.add_linking_libs(getattr(compiled, "libs", ()))
+        return result
+
+    cpu_target.target_context.refresh()
+    return Method
+
+
+def _at(context: Any, builder: Any, address: Any, kind: Any) -> Any:
+    return builder.inttoptr(address, context.get_value_type(kind).as_pointer())
+
+
+@intrinsic
+def _store(typing_context: Any, address: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _replace(context, builder, _at(context, builder, values[0], value), value, values[1])
+
+    return types.void(address, value), build
+
+
+@intrinsic
+def _load(typing_context: Any, address: Any, like: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = builder.load(_at(context, builder, values[0], like))
+        return imputils.impl_ret_borrowed(context, builder, like, value)
+
+    return like(address, like), build
+
+
+@intrinsic
+def _release(typing_context: Any, address: Any, like: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        context.nrt.decref(builder, like, builder.load(_at(context, builder, values[0], like)))
+
+    return types.void(address, like), build
+
+
+STORE, LOAD, RELEASE = range(3)
+
+
+def access(operation: int, address: int, value: Any) -> Any:
+    """Store `value` in the slot at `address`, or load or release a value of its type."""
+    if operation == STORE:
+        _store(address, value)
+    elif operation == LOAD:
+        return _load(address, value)
+    else:
+        _release(address, value)
+    return value

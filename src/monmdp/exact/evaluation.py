@@ -1,0 +1,159 @@
+"""The exact return of a policy up to the time limit, by pushing the start distribution through the tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monmdp.compiler import compilable
+from monmdp.exact.dynamics import Dynamics
+from monmdp.support.arrays import Floats
+
+_NEGLIGIBLE = 1e-20  # a probability that cannot change a result's digits
+
+
+class Returns(NamedTuple):
+    """What a policy can expect in one episode.
+
+    Attributes:
+        test_return: the discounted sum of r + c.
+        worst_case_return: the same when every never-observable outcome pays `r_min`.
+        goal_visits: the number of steps that pay the environment's largest reward.
+        hidden_visits: the number of steps with a never-observable outcome.
+    """
+
+    test_return: float
+    worst_case_return: float
+    goal_visits: float
+    hidden_visits: float
+
+
+@compilable
+def share_ties(scores: Floats, policy: Floats, state: int) -> bool:
+    """Make a row of `policy` uniform over the best of that row of `scores`. Returns whether it changed."""
+    best, ties = -np.inf, 0
+    for u in range(scores.shape[1]):
+        if scores[state, u] > best:
+            best, ties = scores[state, u], 0
+        ties += scores[state, u] == best
+    if ties == 0:
+        raise ValueError("the agent's recommendation has a row in which every score is NaN")
+    changed, share = False, 1 / ties
+    for u in range(scores.shape[1]):
+        chance = share if scores[state, u] == best else 0.0
+        changed |= chance != policy[state, u]
+        policy[state, u] = chance
+    return changed
+
+
+class Evaluator:
+    """Evaluates one policy after another, looking only at the states that each can reach."""
+
+    compiled = True
+
+    def __init__(self, dynamics: Dynamics, payoff: Floats) -> None:
+        """`payoff` is (outcomes, 4): what each outcome adds to the fields of `Returns`, monitor aside."""
+        self.dynamics, self.payoff = dynamics, payoff
+        nodes = len(dynamics.node_state)
+        self.policy = np.zeros((dynamics.spec.states, dynamics.spec.actions))
+        self.result = np.zeros(4)
+        # The policy's Markov chain, on the nodes that it reaches, numbered in the order of discovery.
+        self.reached = 0
+        self.order = np.zeros(nodes, np.uint32)
+        self.number, self.latest_edge = np.full((2, nodes), -1)
+        self.gain = np.zeros((nodes, 4))
+        self.edge_offsets = np.zeros(nodes + 1, np.uint32)
+        self.edge_target, self.edge_chance = np.zeros(nodes, np.uint32), np.zeros(nodes)
+        self.mass = np.zeros((4, nodes))
+
+    def evaluate(self, table: Floats, greedy: bool) -> Floats:
+        """(4,) the fields of `Returns`, for the policy greedy in `table`, or with it as probabilities."""
+        if not greedy or self.reached == 0 or self._changed(table):
+            self._build_chain(table, greedy)
+            self._propagate()
+        return self.result
+
+    def _changed(self, scores: Floats) -> bool:
+        d = self.dynamics
+        for i in range(self.reached):
+            node = self.order[i]
+            for j in range(d.mix_offsets[d.node_mix[node]], d.mix_offsets[d.node_mix[node] + 1]):
+                if share_ties(
+                    scores, self.policy, d.node_state[node] * d.spec.monitor_states + d.mix_state[j]
+                ):
+                    return True
+        return False
+
+    def _build_chain(self, table: Floats, greedy: bool) -> None:
+        d, spec = self.dynamics, self.dynamics.spec
+        for i in range(self.reached):
+            self.number[self.order[i]] = -1
+        self.reached = 0
+        for node in d.starts:
+            self._discover(node)
+        i, edges = 0, 0
+        while i < self.reached:
+            node = self.order[i]
+            s = d.node_state[node]
+            if edges + len(self.order) > len(self.edge_target):
+                self.edge_target = np.concatenate((self.edge_target, self.edge_target))
+                self.edge_chance = np.concatenate((self.edge_chance, self.edge_chance))
+            edge_target, edge_chance, first_edge = self.edge_target, self.edge_chance, edges
+            for field in range(4):
+                self.gain[i, field] = 0.0
+            for j in range(d.mix_offsets[d.node_mix[node]], d.mix_offsets[d.node_mix[node] + 1]):
+                x = s * spec.monitor_states + d.mix_state[j]
+                if greedy:
+                    share_ties(table, self.policy, x)
+                for u in range(spec.actions):
+                    share = self.policy[x, u] if greedy else table[x, u]
+                    if share == 0:
+                        continue
+                    a, b = divmod(u, spec.monitor_actions)
+                    pair, k = s * spec.env_actions + a, d.mix_state[j] * spec.monitor_actions + b
+                    for o in range(d.offsets[pair], d.offsets[pair + 1]):
+                        chance = d.mix_probability[j] * share * d.probability[o]
+                        for field in range(4):
+                            cost = d.cost[d.case[o], k] if field < 2 else 0.0
+                            self.gain[i, field] += chance * (self.payoff[o, field] + cost)
+                        target = self._discover(d.node[d.link[o] + k])
+                        if self.latest_edge[target] < first_edge:
+                            self.latest_edge[target] = edges
+                            edge_target[edges], edge_chance[edges] = target, 0.0
+                            edges += 1
+                        edge_chance[self.latest_edge[target]] += chance
+            i += 1
+            self.edge_offsets[i] = edges
+
+    def _discover(self, node: int) -> int:
+        if self.number[node] < 0:
+            self.number[node], self.order[self.reached] = self.reached, node
+            self.latest_edge[self.reached] = -1
+            self.reached += 1
+        return self.number[node]
+
+    def _propagate(self) -> None:
+        d, reached = self.dynamics, np.uint64(self.reached)
+        now, later, discounted, visits = self.mass[0], self.mass[1], self.mass[2], self.mass[3]
+        offsets, target, chance = self.edge_offsets, self.edge_target, self.edge_chance
+        for i in range(reached):
+            now[i] = d.start_probability[i] if i < len(d.starts) else 0.0
+            later[i] = discounted[i] = visits[i] = 0.0
+        discount = 1.0
+        for _ in range(d.spec.horizon):
+            alive = False
+            for i in range(reached):
+                mass = now[i]
+                if mass > _NEGLIGIBLE:
+                    alive, now[i] = True, 0.0
+                    discounted[i] += discount * mass
+                    visits[i] += mass
+                    for edge in range(offsets[i], offsets[i + np.uint64(1)]):
+                        later[target[edge]] += mass * chance[edge]
+            if not alive:
+                break
+            now, later, discount = later, now, discount * d.spec.gamma
+        for field in range(4):
+            weight = discounted if field < 2 else visits
+            self.result[field] = 0.0
+            for i in range(reached):
+                self.result[field] += weight[i] * self.gain[i, field]

@@ -1,0 +1,136 @@
+"""Everything that is known exactly about one problem."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monmdp.compiler import Compiled
+from monmdp.exact.dynamics import Dynamics
+from monmdp.exact.evaluation import Evaluator, Returns
+from monmdp.exact.observability import visibility
+from monmdp.exact.solver import Values, optimal_values
+from monmdp.model import Problem
+from monmdp.model.validation import SUM_TOLERANCE
+from monmdp.support.arrays import Bools, Floats
+from monmdp.support.errors import InputError
+
+
+class BiasedPair(NamedTuple):
+    """An environment pair whose shown rewards do not average to its worst-case mean reward."""
+
+    state: Hashable
+    action: Hashable
+    shown_mean: float
+    worst_case_mean: float
+    true_mean: float
+
+
+class Solution:
+    """The minimax-optimal policy of a problem, and what can be observed in it.
+
+    Attributes:
+        values: V* and Q* of the worst-case problem, with their error bound.
+        observable, reachable: (outcomes,) in the order of `problem.env.outcomes`.
+        acted_in: (joint states,) those that can be acted in within the time limit.
+        smallest_chance: ρ, the least positive chance of seeing an outcome's reward; None if none is shown.
+        biased: the pairs where hiding depends on the outcome in a way that shifts the shown mean.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.dynamics = problem, Dynamics(problem)
+        env = problem.env
+        self.acted_in, self.reachable, chance = visibility(problem, self.dynamics)
+        self.observable: Bools = chance.any(axis=1)
+        self.smallest_chance = float(chance[chance > 0].min()) if self.observable.any() else None
+        self.worst_case_reward: Floats = np.where(self.observable, env.outcomes.reward, env.r_min)
+        self.values: Values = optimal_values(self.dynamics, self.worst_case_reward)
+        self.biased = self._find_bias(chance)
+
+    @property
+    def policy(self) -> Floats:
+        """(joint states, joint actions) probabilities of the minimax-optimal policy."""
+        return self.values.policy
+
+    @cached_property
+    def optimal_return(self) -> float:
+        """The minimax-optimal policy's return in the worst-case problem, up to the time limit."""
+        return self.evaluate(self.policy).worst_case_return
+
+    @property
+    def optimal_value(self) -> float:
+        """The same without a time limit."""
+        return float(self.problem.start @ self.values.v)
+
+    @property
+    def solvable(self) -> bool:
+        """Whether every reachable outcome is observable."""
+        return not np.any(self.reachable & ~self.observable)
+
+    @property
+    def never_observable(self) -> list[dict[str, Any]]:
+        """The reachable outcomes whose reward is never shown, with the user's labels."""
+        env = self.problem.env
+        columns = (column[self.reachable & ~self.observable].tolist() for column in env.outcomes[:3])
+        return [
+            {"state": env.states[s], "action": env.actions[a], "next_state": env.states[following]}
+            for s, a, following in zip(*columns, strict=True)
+        ]
+
+    @cached_property
+    def full_information_return(self) -> float:
+        """The return of the policy that is optimal for the true rewards, under the same monitor costs."""
+        true = self.problem.env.outcomes.reward
+        if np.array_equal(true, self.worst_case_reward):
+            return self.optimal_return
+        return self.evaluate(optimal_values(self.dynamics, true).policy).test_return
+
+    @property
+    def cost_of_caution(self) -> float:
+        """How much true return the minimax-optimal policy gives up against full information."""
+        return self.full_information_return - self.evaluate(self.policy).test_return
+
+    @cached_property
+    def payoff(self) -> Floats:
+        """(outcomes, 4): what each outcome adds to the fields of `Returns`, monitor aside."""
+        true = self.problem.env.outcomes.reward
+        return np.column_stack([true, self.worst_case_reward, true == true.max(), ~self.observable])
+
+    def evaluate(self, policy: Any) -> Returns:
+        """The exact returns of any policy: (joint states, joint actions) probabilities, or an action each."""
+        spec, table = self.problem.spec(), np.asarray(policy)
+        if table.shape == (spec.states,):
+            table = table[:, None] == np.arange(spec.actions)
+        if table.shape != (spec.states, spec.actions):
+            raise InputError(f"a policy has shape {(spec.states, spec.actions)}, not {table.shape}")
+        table = np.array(table, np.float64, order="C")
+        bad = ~((table >= 0).all(axis=1) & (np.abs(table.sum(axis=1) - 1) <= SUM_TOLERANCE))
+        if bad.any():
+            raise InputError(
+                f"the policy's row for joint state {bad.argmax()} is not a distribution of actions"
+            )
+        evaluator = Compiled(Evaluator(self.dynamics, self.payoff))
+        return Returns(*evaluator.evaluate(table / table.sum(axis=1, keepdims=True), False).tolist())
+
+    def _find_bias(self, chance: Floats) -> list[BiasedPair]:
+        """Compares means under every monitor pair that shows anything, and keeps each pair's worst."""
+        env, outcomes = self.problem.env, self.problem.env.outcomes
+        first, weight = env.offsets[:-1], outcomes.probability
+        worst = np.add.reduceat(weight * self.worst_case_reward, first)
+        true = np.add.reduceat(weight * outcomes.reward, first)
+        seen = np.add.reduceat(chance * weight[:, None], first)
+        total = np.add.reduceat(chance * (weight * outcomes.reward)[:, None], first)
+        shift = np.where(seen > 0, total / np.where(seen > 0, seen, 1) - worst[:, None], 0)
+        shift = shift[np.arange(len(first)), np.abs(shift).argmax(axis=1)]
+        pairs = np.flatnonzero(np.abs(shift) > 1e-9 * max(abs(env.r_min), abs(env.r_max)))
+        means = np.column_stack([worst + shift, worst, true])[pairs].tolist()
+        places = (divmod(pair, len(env.actions)) for pair in pairs.tolist())
+        return [
+            BiasedPair(env.states[s], env.actions[a], *row) for (s, a), row in zip(places, means, strict=True)
+        ]
+
+
+def solve(problem: Problem) -> Solution:
+    """Solve a problem exactly."""
+    return Solution(problem)

@@ -1,0 +1,149 @@
+"""The environment: for each state and action, a list of outcomes."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monmdp.model import validation
+from monmdp.model.validation import Labels, Where
+from monmdp.support.arrays import Floats, Ints, frozen, offsets_of
+from monmdp.support.errors import InputError
+from monmdp.support.limits import DEFAULT_HORIZON, MAX_JOINT_PAIRS, require_at_most
+from monmdp.support.options import Horizon, NonNegative, Number, checked
+
+
+class Outcomes(NamedTuple):
+    """Columns with one entry for each outcome; a scalar stands for a constant column.
+
+    States and actions are numbers from 0. `hidden` marks a reward that only the `mdp` monitor shows.
+    """
+
+    state: Any
+    action: Any
+    next_state: Any
+    probability: Any
+    reward: Any
+    terminated: Any = False
+    hidden: Any = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to draw an environment: a character for each state, row by row, and one for each action."""
+
+    rows: tuple[str, ...]
+    arrows: str
+
+
+class Environment:
+    """A finite environment as a validated sparse table.
+
+    Attributes:
+        states, actions: the labels, in the order of their numbers.
+        outcomes: read-only columns, sorted by state and action, with equal outcomes added up.
+        offsets: (S·A + 1,); the outcomes of pair s·A + a are those from `offsets[pair]` to the next.
+        start: (S,) probabilities.
+        horizon: the time limit of an episode.
+        r_min, r_max: the bounds of the mean reward that agents are told.
+        reward_noise: standard deviation of Gaussian noise on every reward.
+        button: the (state, action) numbers where the `button` monitor has its switch by default.
+        layout: the map, if there is one.
+    """
+
+    def __init__(
+        self,
+        states: int | Labels,
+        actions: int | Labels,
+        outcomes: Outcomes,
+        *,
+        start: Any = 0,
+        horizon: int = DEFAULT_HORIZON,
+        r_min: float | None = None,
+        reward_noise: float = 0.0,
+        button: tuple[int, int] = (0, 0),
+        layout: Layout | None = None,
+        where: Where = "outcome {}".format,
+    ) -> None:
+        """`states` and `actions` are counts or labels; `start` is a state's number or (S,) probabilities.
+
+        A state that is never acted in needs no outcomes. `where` names an outcome in error messages.
+        """
+        self.states = validation.labels_of(states, "state")
+        self.actions = validation.labels_of(actions, "action")
+        pairs = len(self.states) * len(self.actions)
+        require_at_most(pairs, MAX_JOINT_PAIRS, "state-action pairs")
+        self.start: Floats = frozen(validation.start_distribution(start, len(self.states)), np.float64)
+        self.horizon: int = checked("horizon", horizon, Horizon)
+        self.reward_noise: float = checked("reward_noise", reward_noise, NonNegative)
+        self.button, self.layout = button, layout
+        self.outcomes = _merged(self._completed(self._checked(outcomes, where)))
+        self.offsets: Ints = frozen(offsets_of(self.pair_of(self.outcomes), pairs), np.int64)
+        smallest, self.r_max = float(self.outcomes.reward.min()), float(self.outcomes.reward.max())
+        self.r_min: float = smallest if r_min is None else checked("r_min", r_min, Number)
+        if self.r_min > smallest:
+            raise InputError(f"r_min={r_min} is not a lower bound: the smallest reward is {smallest:g}")
+
+    def __repr__(self) -> str:
+        return f"Environment({len(self.states)} states, {len(self.actions)} actions, horizon {self.horizon})"
+
+    def pair_of(self, outcomes: Outcomes) -> Ints:
+        return outcomes.state * len(self.actions) + outcomes.action
+
+    def _name_pair(self, pair: int) -> str:
+        state, action = divmod(pair, len(self.actions))
+        return f"state {self.states[state]}, action {self.actions[action]}"
+
+    def _checked(self, given: Outcomes, where: Where) -> Outcomes:
+        try:
+            raw = Outcomes(*np.broadcast_arrays(*(np.atleast_1d(column) for column in given)))
+        except ValueError:
+            raise InputError("the columns of the outcome table differ in length") from None
+        if raw.state.size == 0:
+            raise InputError("the environment has no outcomes")
+        table = Outcomes(
+            validation.indices(raw.state, len(self.states), "state", where),
+            validation.indices(raw.action, len(self.actions), "action", where),
+            validation.indices(raw.next_state, len(self.states), "next state", where),
+            validation.probabilities(raw.probability, "probability", where),
+            validation.rewards(raw.reward, where),
+            raw.terminated.astype(bool),
+            raw.hidden.astype(bool),
+        )
+        chance = validation.normalised(table.probability, self.pair_of(table), where, self._name_pair)
+        has_rows = np.bincount(table.state, minlength=len(self.states)) > 0
+        validation.refuse(
+            (chance > 0) & ~table.terminated & ~has_rows[table.next_state],
+            where,
+            lambda i: (
+                f"next state {self.states[table.next_state[i]]} has no outcomes of its own, "
+                "and this step does not end the episode"
+            ),
+        )
+        return Outcomes(*(column[chance > 0] for column in table._replace(probability=chance)))
+
+    def _completed(self, table: Outcomes) -> Outcomes:
+        """Adds an ending for each pair of the states never acted in, with a reward inside the bounds."""
+        acted_in = self.start > 0
+        acted_in[table.next_state[~table.terminated]] = True
+        counts = np.bincount(self.pair_of(table), minlength=len(self.states) * len(self.actions))
+        missing = np.flatnonzero(counts == 0)
+        state, action = np.divmod(missing, len(self.actions))
+        validation.refuse(
+            acted_in[state],
+            lambda i: self._name_pair(int(missing[i])),
+            lambda _: "there are no outcomes, and every action must be possible in every state",
+        )
+        filler = np.broadcast_arrays(state, action, state, 1.0, table.reward.min(), True, False)
+        return Outcomes(*(np.concatenate(columns) for columns in zip(table, filler, strict=True)))
+
+
+def _merged(table: Outcomes) -> Outcomes:
+    """Sorted, with the probabilities of outcomes that agree in everything else added up."""
+    keys = [table.hidden, table.terminated, table.reward, table.next_state, table.action, table.state]
+    order = np.lexsort(keys)
+    differs = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    first = np.flatnonzero(np.concatenate([[True], differs]))
+    merged = Outcomes(*(column[order[first]] for column in table))
+    merged = merged._replace(probability=np.add.reduceat(table.probability[order], first))
+    return Outcomes(*(frozen(column, column.dtype) for column in merged))

@@ -1,0 +1,98 @@
+"""A Monitored MDP: an environment, a monitor and a discount."""
+
+import dataclasses
+import functools
+from collections import defaultdict
+
+import numpy as np
+
+from monmdp.model import validation
+from monmdp.model.environment import Environment
+from monmdp.model.monitor import Monitor
+from monmdp.model.view import KnownMonitor, Spec
+from monmdp.support.arrays import Bools, Floats, Ints, content_digest, frozen, offsets_of
+
+
+class Problem:
+    """The product of an environment and a monitor, kept as its two factors.
+
+    Attributes:
+        case: (outcomes,) the monitor's case for each of the environment's outcomes.
+        showable: (outcomes,) false where this monitor can never show the outcome's reward.
+    """
+
+    def __init__(self, env: Environment, monitor: Monitor, gamma: float = 0.99) -> None:
+        self.env, self.monitor = env, monitor
+        self._spec = Spec(
+            env_states=len(env.states),
+            env_actions=len(env.actions),
+            monitor_states=len(monitor.states),
+            monitor_actions=len(monitor.actions),
+            r_min=env.r_min,
+            r_max=env.r_max,
+            c_min=monitor.responses.reward.min(),
+            c_max=monitor.responses.reward.max(),
+            gamma=gamma,
+            horizon=env.horizon,
+        )
+        self.gamma = self._spec.gamma
+        case = np.broadcast_to(monitor.classify(env.outcomes), env.outcomes.state.shape).astype(np.int64)
+        self.case: Ints = frozen(
+            validation.indices(case, monitor.cases, "case", "outcome {}".format), np.int64
+        )
+        self.showable: Bools = frozen(~env.outcomes.hidden | monitor.sees_hidden, bool)
+
+    def __repr__(self) -> str:
+        return f"Problem({self.env!r}, {self.monitor!r}, gamma={self.gamma})"
+
+    def spec(self, steps: int | None = None) -> Spec:
+        """What an agent is told, for a run of `steps` steps."""
+        return self._spec if steps is None else dataclasses.replace(self._spec, steps=steps)
+
+    @property
+    def start(self) -> Floats:
+        """(joint states,) probabilities."""
+        return np.outer(self.env.start, self.monitor.start).ravel()
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Equal for problems with equal tables, whatever they were named or read from."""
+        env, monitor, spec = self.env, self.monitor, self._spec
+        sizes = (spec.env_states, spec.env_actions, spec.monitor_states, spec.monitor_actions)
+        numbers = (*sizes, self.gamma, env.horizon, env.r_min, env.reward_noise)
+        tables = (*env.outcomes, env.start, *monitor.responses, monitor.offsets, monitor.start)
+        return content_digest([*numbers, *tables, self.case, self.showable])
+
+    @functools.cached_property
+    def known_monitor(self) -> KnownMonitor:
+        """The monitor as seen from each joint pair, that is, averaged over the pair's outcomes."""
+        env, monitor, responses = self.env, self.monitor, self.monitor.responses
+        width = len(monitor.states) * len(monitor.actions)
+        blends: list[defaultdict[tuple[int, bool], float]] = [defaultdict(float) for _ in env.offsets[1:]]
+        columns = (env.pair_of(env.outcomes), self.case, self.showable, env.outcomes.probability)
+        for pair, case, showable, chance in zip(*(column.tolist() for column in columns), strict=True):
+            blends[pair][case, showable] += chance
+        kinds: dict[tuple[tuple[tuple[int, bool], float], ...], int] = {}
+        keys = (tuple(sorted((part, round(chance, 14)) for part, chance in b.items())) for b in blends)
+        kind = [kinds.setdefault(key, len(kinds)) for key in keys]
+        reward, observe = np.zeros((2, len(kinds), width))
+        costs, shows = monitor.row_means(responses.reward), monitor.row_means(responses.observe)
+        moves = []
+        for number, blend in enumerate(kinds):
+            for (case, showable), chance in blend:
+                reward[number] += chance * costs[case]
+                observe[number] += chance * showable * shows[case]
+                for k in range(width):
+                    span = range(*monitor.offsets[case * width + k : case * width + k + 2])
+                    moves += [(number * width + k, i, chance * responses.probability[i]) for i in span]
+        row, response, chance = (np.array(column) for column in zip(*sorted(moves), strict=True))
+        return KnownMonitor(
+            spec=self._spec,
+            kind=np.array(kind),
+            reward=reward.ravel(),
+            observe=np.minimum(observe.ravel(), 1.0),
+            offsets=offsets_of(row, reward.size),
+            next_state=responses.next_state[response],
+            probability=chance,
+            terminated=responses.terminated[response],
+        )

@@ -1,0 +1,111 @@
+"""All that an agent may know: what it is told at the start, and what it sees of each step."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from monmdp.support.arrays import Bools, Floats, Ints
+from monmdp.support.errors import InputError
+from monmdp.support.limits import DEFAULT_HORIZON, MAX_JOINT_PAIRS, require_at_most
+from monmdp.support.options import Count, Discount, Horizon, Number, checked, parameters
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """What an agent is told.
+
+    Agents work with joint numbers: state x = s·M + m of `states`, and action u = a·B + b of `actions`.
+    `r_min` and `r_max` bound the environment's mean reward, `c_min` and `c_max` the monitor's.
+    `steps` is the planned length of the run, for schedules.
+    """
+
+    compiled: ClassVar[bool] = True
+
+    env_states: Count
+    env_actions: Count
+    monitor_states: Count = 1
+    monitor_actions: Count = 1
+    r_min: Number
+    r_max: Number
+    c_min: Number = 0.0
+    c_max: Number = 0.0
+    gamma: Discount = 0.99
+    horizon: Horizon = DEFAULT_HORIZON
+    steps: Count = 20_000
+    states: int = field(init=False)
+    actions: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        values: dict[str, Any] = vars(self)
+        for name, parameter in parameters(Spec).items():
+            values[name] = checked(name, values[name], parameter.annotation)
+        values["states"] = self.env_states * self.monitor_states
+        values["actions"] = self.env_actions * self.monitor_actions
+        require_at_most(self.states * self.actions, MAX_JOINT_PAIRS, "joint state-action pairs")
+        for low, high in (("r_min", "r_max"), ("c_min", "c_max")):
+            if values[low] > values[high]:
+                raise InputError(f"{low}={values[low]:g} is above {high}={values[high]:g}")
+
+    def step(
+        self, state: int, action: int, reward: float, monitor_reward: float, next_state: int, terminated: bool
+    ) -> "Step":
+        """The step between two joint states. A hidden `reward` is NaN."""
+        return Step(
+            state,
+            action,
+            next_state,
+            reward,
+            reward == reward,
+            monitor_reward,
+            terminated,
+            state // self.monitor_states,
+            action // self.monitor_actions,
+            next_state // self.monitor_states,
+            state % self.monitor_states,
+            action % self.monitor_actions,
+            next_state % self.monitor_states,
+        )
+
+
+class Step(NamedTuple):
+    """What an agent sees of one step. `reward` is NaN unless `shown`. A time limit is not `terminated`."""
+
+    state: int
+    action: int
+    next_state: int
+    reward: float
+    shown: bool
+    monitor_reward: float
+    terminated: bool
+    env_state: int
+    env_action: int
+    next_env_state: int
+    monitor_state: int
+    monitor_action: int
+    next_monitor_state: int
+
+
+@dataclass(frozen=True)
+class KnownMonitor:
+    """The monitor's behaviour at each joint pair, for an agent that is declared to know it.
+
+    Environment pairs at which the monitor behaves alike share a kind, and so their rows.
+    The moves of a row are those from `offsets[row]` to the next.
+    """
+
+    compiled: ClassVar[bool] = True
+
+    spec: Spec
+    kind: Ints  # (S·A,)
+    reward: Floats  # (rows,) mean monitor reward
+    observe: Floats  # (rows,) chance of showing the reward
+    offsets: Ints
+    next_state: Ints
+    probability: Floats
+    terminated: Bools
+
+    def row(self, pair: int, m: int, b: int) -> int:
+        """The row of environment pair s·A + a with monitor state m and action b."""
+        return (self.kind[pair] * self.spec.monitor_states + m) * self.spec.monitor_actions + b
+
+    def may_end(self, row: int) -> bool:
+        return bool(self.terminated[self.offsets[row] : self.offsets[row + 1]].any())

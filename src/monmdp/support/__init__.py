@@ -1,0 +1,1 @@
+"""What every layer needs: errors, names and options, users' Python files, limits."""

@@ -1,0 +1,59 @@
+"""`NAME` or `NAME:key=value,key=value`: how environments, monitors and agents are named."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from monmdp.support.errors import InputError
+
+# A path may hold colons of its own, so a file's name runs to its suffix.
+_PYTHON = re.compile(r"(?P<head>.+?\.py)(?::(?P<member>[^:=,]*))?(?::(?P<options>.*))?", re.I | re.S)
+_FILE = re.compile(r"(?P<head>.+?\.(?:toml|csv))(?::(?P<options>.*))?", re.I | re.S)
+_PLAIN = re.compile(r"(?P<head>[^:]*)(?::(?P<options>.*))?", re.S)
+_COMMA = re.compile(r",(?![^\[\]()]*[\])])")  # one that is not inside brackets
+_LONGEST = 4096
+
+
+@dataclass(frozen=True)
+class Name:
+    """A parsed name. `member` is the class or function of a Python file, else empty."""
+
+    head: str
+    member: str
+    options: dict[str, str]
+
+
+def parse_name(text: str) -> Name:
+    if not isinstance(text, str):
+        raise InputError(f"expected a name, got {text!r}")
+    if len(text) > _LONGEST or "\0" in text:
+        raise InputError(f"'{text[:40]}…' is not a name: it is too long or holds a null character")
+    text = text.strip()
+    match = _PYTHON.fullmatch(text) or _FILE.fullmatch(text) or _PLAIN.fullmatch(text)
+    assert match is not None  # _PLAIN matches any text
+    head, member = match["head"].strip(), (match.groupdict().get("member") or "").strip()
+    if not head:
+        raise InputError(f"the name '{text}' is empty before its options")
+    if head.lower().endswith(".py") and not member:
+        raise InputError(f"'{text}' does not say what to take from the file: write {head}:NAME")
+    options: dict[str, str] = {}
+    for item in filter(str.strip, _COMMA.split(match["options"] or "")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"'{item}' in '{text}' is not of the form key=value")
+        if key in options:
+            raise InputError(f"option '{key}' is given twice in '{text}'")
+        options[key] = value
+    return Name(head, member, options)
+
+
+def literal(value: object) -> object:
+    """The boolean or number that a piece of text spells; anything else is returned as it is."""
+    if not isinstance(value, str):
+        return value
+    if value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)
+    return value

@@ -1,0 +1,44 @@
+"""What is measured at each checkpoint, and the summaries of a learning curve."""
+
+import numpy as np
+
+from monmdp.support.arrays import Floats, Ints
+from monmdp.support.limits import MAX_CHECKPOINTS, MAX_STEPS, require_at_most
+from monmdp.support.options import Count, checked
+
+#: The columns of a run's table. The first four are the fields of `Returns`; the last four are running sums.
+MEASURES = (
+    "test_return",
+    "worst_case_return",
+    "goal_visits",
+    "hidden_visits",
+    "regret",
+    "reward",
+    "monitor_reward",
+    "observed",
+)
+TOLERANCE = 0.02
+
+
+def checkpoint_steps(steps: int, eval_every: int) -> Ints:
+    """Step 0, every `eval_every`-th, and the last."""
+    steps, eval_every = checked("steps", steps, Count), checked("eval_every", eval_every, Count)
+    require_at_most(steps, MAX_STEPS, "steps")
+    require_at_most(steps // eval_every, MAX_CHECKPOINTS, "checkpoints")
+    return np.append(np.arange(0, steps, min(eval_every, steps)), steps)
+
+
+def target_return(optimal_return: float) -> float:
+    """The worst-case return from which a policy counts as optimal."""
+    return optimal_return - TOLERANCE * max(1.0, abs(optimal_return))
+
+
+def reach_and_settle(step: Ints, worst_case_return: Floats, optimal_return: float) -> tuple[Ints, Ints]:
+    """For curves along the last axis: the first step within the tolerance, and the first that stays so.
+
+    A run that never gets there counts as its full length.
+    """
+    good = worst_case_return >= target_return(optimal_return)
+    stays = np.logical_and.accumulate(good[..., ::-1], axis=-1)[..., ::-1]
+    reach, settle = (np.where(ok.any(axis=-1), step[ok.argmax(axis=-1)], step[-1]) for ok in (good, stays))
+    return reach, settle

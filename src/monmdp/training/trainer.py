@@ -1,0 +1,155 @@
+"""One run of one agent on one problem."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+from pydantic import Field
+
+from monmdp.agents import DEFAULT_AGENT, AgentRecipe, agent_recipe
+from monmdp.agents.catalog import AgentFactory
+from monmdp.compiler import Compiled, kernel
+from monmdp.exact import Solution
+from monmdp.model import Problem
+from monmdp.support.arrays import Bools, Floats, Ints
+from monmdp.support.errors import InputError
+from monmdp.support.options import checked
+from monmdp.training.loop import advance
+from monmdp.training.measures import MEASURES, checkpoint_steps, reach_and_settle
+from monmdp.training.world import Ledger, TableWorld
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+_CHUNK_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Run:
+    """The result of training.
+
+    Attributes:
+        step: (checkpoints,).
+        measures: (checkpoints,) for each name in `MEASURES`; NaN where the problem has no tables to tell.
+        policy: (joint states, joint actions), true for the recommended actions at the end.
+        visits: (joint states, joint actions) counts of the training steps.
+    """
+
+    step: Ints
+    measures: dict[str, Floats]
+    optimal_return: float
+    policy: Bools
+    visits: Ints
+
+    @property
+    def reach_step(self) -> int:
+        """The first checkpoint within the tolerance of the optimum, or the last step if there is none."""
+        return int(reach_and_settle(self.step, self.measures["worst_case_return"], self.optimal_return)[0])
+
+    @property
+    def settle_step(self) -> int:
+        """The first checkpoint from which all are within the tolerance, or the last step."""
+        return int(reach_and_settle(self.step, self.measures["worst_case_return"], self.optimal_return)[1])
+
+
+def generators(seed: int) -> list[np.random.Generator]:
+    """Independent streams from one seed: for the world, the agent, and sampled evaluation."""
+    return np.random.default_rng(checked("seed", seed, Seed)).spawn(3)
+
+
+class Trainer:
+    """A run that can be advanced in pieces. However it is cut up, a seed gives the same run."""
+
+    def __init__(
+        self,
+        problem: Problem | Solution,
+        agent: str | AgentFactory | AgentRecipe = DEFAULT_AGENT,
+        *,
+        steps: int = 20_000,
+        seed: int = 0,
+        eval_every: int = 100,
+        eval_episodes: int = 0,
+        compiled: bool = True,
+    ) -> None:
+        """`eval_episodes` samples the returns. `compiled=False` runs a compiled agent as plain Python."""
+        recipe, checkpoints = agent_recipe(agent), checkpoint_steps(steps, eval_every)
+        eval_episodes = checked("eval_episodes", eval_episodes, Annotated[int, Field(ge=0, le=10**6)])
+        world_rng, agent_rng, eval_rng = generators(seed)
+        solution = problem if isinstance(problem, Solution) else Solution(problem)
+        self.spec, self._optimal_return = solution.problem.spec(int(checkpoints[-1])), solution.optimal_return
+        monitor = solution.problem.known_monitor if recipe.needs_monitor else None
+        self._agent: Any = recipe.build(self.spec, agent_rng, monitor)
+        self._ledger = Ledger(self.spec, checkpoints)
+        self._world: Any = Compiled(TableWorld(solution, self._ledger, world_rng, eval_episodes, eval_rng))
+        self._advance: Callable[..., None] = advance
+        if compiled and self._agent.compiled:
+            self._agent = Compiled(self._agent)
+            try:
+                self._advance = kernel(advance, self._world, self._agent, 0, nogil=True)
+            except NumbaError as error:
+                raise InputError(
+                    f"{recipe.name} cannot be compiled; it runs without `compiled = True`.\n{error}"
+                ) from None
+        else:
+            self._world = _FromPython(self._world)
+        self.done = 0
+        self._advance(self._world, self._agent, 0)
+
+    def advance(self, steps: int = 1) -> None:
+        """Train for so many more steps, or to the end of the run if that comes first."""
+        steps = max(0, min(int(steps), self.spec.steps - self.done))
+        self._advance(self._world, self._agent, steps)
+        self.done += steps
+
+    def chunks(self) -> Iterator[int]:
+        """Train to the end, yielding the number of new steps often enough for progress and Ctrl-C."""
+        size = max(1, min(2000, 10**7 // (self.spec.states * self.spec.actions)))
+        while self.done < self.spec.steps:
+            before, began = self.done, time.perf_counter()
+            self.advance(size)
+            yield self.done - before
+            size = max(1, int(size * min(16, _CHUNK_SECONDS / (time.perf_counter() - began + 1e-6))))
+
+    def result(self) -> Run:
+        """The checkpoints so far, with the present recommendation."""
+        ledger, scores = self._ledger, np.asarray(self._agent.recommend())
+        rows = np.searchsorted(ledger.checkpoints, self.done, side="right")
+        return Run(
+            step=ledger.checkpoints[:rows],
+            measures=dict(zip(MEASURES, ledger.table[:rows].T.copy(), strict=True)),
+            optimal_return=self._optimal_return,
+            policy=scores == scores.max(axis=1, keepdims=True),
+            visits=ledger.visits.copy(),
+        )
+
+
+class _FromPython:
+    """A compiled world for the loop when it runs as Python, where an agent may recommend any array-like."""
+
+    def __init__(self, world: Compiled) -> None:
+        self._world, self.step, self.begin_episode = world, world.step, world.begin_episode
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._world, name)
+
+    def record(self, scores: Any) -> None:
+        self._world.record(np.array(scores, np.float64, order="C", ndmin=2))
+
+
+def train(
+    problem: Problem | Solution,
+    agent: str | AgentFactory | AgentRecipe = DEFAULT_AGENT,
+    *,
+    steps: int = 20_000,
+    seed: int = 0,
+    eval_every: int = 100,
+    eval_episodes: int = 0,
+) -> Run:
+    """Train one agent for one seed. Pass a `Solution` to solve the problem once for many runs."""
+    trainer = Trainer(
+        problem, agent, steps=steps, seed=seed, eval_every=eval_every, eval_episodes=eval_episodes
+    )
+    for _ in trainer.chunks():
+        pass
+    return trainer.result()

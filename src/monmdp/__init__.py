@@ -1,1 +1,67 @@
-"""Reinforcement learning when the reward is only sometimes seen (Monitored MDPs)."""
+"""Reinforcement learning when the reward is only sometimes seen (Monitored MDPs).
+
+Each public name is imported on first use, so that importing the package costs next to nothing.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from monmdp.support.imports import when_imported
+from monmdp.support.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from monmdp.agents import Agent as Agent
+    from monmdp.agents import greedy as greedy
+    from monmdp.compiler import compilable as compilable
+    from monmdp.exact import Solution as Solution
+    from monmdp.exact import solve as solve
+    from monmdp.model import Environment as Environment
+    from monmdp.model import Monitor as Monitor
+    from monmdp.model import Problem as Problem
+    from monmdp.model import Response as Response
+    from monmdp.model import Spec as Spec
+    from monmdp.model import Step as Step
+    from monmdp.problems import make_environment as make_environment
+    from monmdp.problems import make_monitor as make_monitor
+    from monmdp.problems import make_problem as make_problem
+    from monmdp.problems.gym_tables import from_gymnasium as from_gymnasium
+    from monmdp.support.errors import InputError as InputError
+    from monmdp.training import Run as Run
+    from monmdp.training import Trainer as Trainer
+    from monmdp.training import train as train
+
+_PUBLIC = {
+    "agents": ("Agent", "greedy"),
+    "compiler": ("compilable",),
+    "exact": ("Solution", "solve"),
+    "model": ("Environment", "Monitor", "Problem", "Response", "Spec", "Step"),
+    "problems": ("make_environment", "make_monitor", "make_problem"),
+    "problems.gym_tables": ("from_gymnasium",),
+    "support.errors": ("InputError",),
+    "training": ("Run", "Trainer", "train"),
+}
+_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
+
+if not TYPE_CHECKING:  # or type checkers would accept any misspelled name
+    __all__ = sorted(_HOME)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME:
+            raise AttributeError(f"module 'monmdp' has no attribute '{name}'")
+        globals()[name] = getattr(importlib.import_module(f"monmdp.{_HOME[name]}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOME, "__version__"])
+
+
+def _register(gymnasium: ModuleType) -> None:
+    if "MonMDP-v0" not in gymnasium.registry:
+        gymnasium.register(
+            "MonMDP-v0", entry_point="monmdp.gym:MonMDPEnv", vector_entry_point="monmdp.gym:MonMDPVectorEnv"
+        )
+
+
+when_imported("gymnasium", _register)

@@ -23,6 +23,12 @@ def make_environment(name: str, folder: Path = Path()) -> Environment:
         return river_swim(**resolve_options(parsed.head, river_swim, parsed.options))
     if parsed.head.lower().endswith(".toml"):
         return read_grid(folder / parsed.head, parsed.options)
+    if parsed.head.startswith("gym/"):
+        from monmdp.problems.gym_tables import from_gymnasium, make_gymnasium
+
+        ours = {key: parsed.options.pop(key) for key in ("horizon", "r_min") if key in parsed.options}
+        env = make_gymnasium(parsed.head.removeprefix("gym/"), parsed.options)
+        return from_gymnasium(env, **resolve_options(parsed.head, from_gymnasium, ours, skip=1))
     raise unknown("environment", parsed.head, ENVIRONMENTS)
 
 

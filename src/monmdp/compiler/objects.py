@@ -39,7 +39,8 @@ class Compiled:
             for name, value in vars(original).items()
         }
         kinds = tuple((name, _kind(original, name, value)) for name, value in self._values.items())
-        self._numba_type_ = _struct_type(type(original), kinds)
+        cls: type = type(original)
+        self._numba_type_ = _struct_type(cls, kinds)
         self._memory = np.zeros(self._numba_type_.size, np.uint8)
         self._address = self._memory.ctypes.data
         held = []
@@ -55,7 +56,7 @@ class Compiled:
         weakref.finalize(self, _release, self._memory, held).atexit = False
 
     def __getattr__(self, name: str) -> Any:
-        """The present value of an attribute, or a method (keep it, to call it often) compiled on first use."""
+        """The present value of an attribute, or a method compiled on first use (keep it for reuse)."""
         if name.startswith("__"):
             raise AttributeError(name)
         if name in self._values:

@@ -1,5 +1,7 @@
 """A problem's joint transitions in the compact form that the exact methods share."""
 
+import itertools
+
 import numpy as np
 
 from monmdp.model import Monitor, Problem
@@ -71,6 +73,6 @@ def _mixes(monitor: Monitor) -> tuple[list[_Mix], Ints]:
     ends = responses.terminated.tolist()
     mix_of = [
         numbers.setdefault(tuple(entries[i] for i in range(first, stop) if not ends[i]), len(numbers))
-        for first, stop in zip(offsets, offsets[1:], strict=False)
+        for first, stop in itertools.pairwise(offsets)
     ]
     return list(numbers), np.reshape(mix_of, (monitor.cases, -1))

@@ -42,7 +42,7 @@ class Solution:
         self.problem, self.dynamics = problem, Dynamics(problem)
         env = problem.env
         self.acted_in, self.reachable, chance = visibility(problem, self.dynamics)
-        self.observable: Bools = chance.any(axis=1)
+        self.observable: Bools = chance.max(axis=1) > 0
         self.smallest_chance = float(chance[chance > 0].min()) if self.observable.any() else None
         self.worst_case_reward: Floats = np.where(self.observable, env.outcomes.reward, env.r_min)
         self.values: Values = optimal_values(self.dynamics, self.worst_case_reward)

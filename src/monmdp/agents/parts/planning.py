@@ -54,7 +54,7 @@ class ValueTable:
                     total += weight[entry] * self.v[target[entry]]
                 value = q[pair] = self.reward[pair] + self.scale[pair] * total
                 if value > best:
-                    best, choice = value, pair
+                    best, choice = value, np.uint64(pair)
             change, size = max(change, abs(best - self.v[x])), max(size, abs(best))
             self.v[x], self.v[x + states], self.choice[x] = best, best * self.carry, choice
         return change, size

@@ -1,0 +1,1 @@
+"""Speed and agreement, measured. Run `python -m benchmarks [section ...]` from the project's root."""

@@ -8,6 +8,9 @@ MAX_HORIZON = 1_000_000
 MAX_REWARD = 1e100
 MAX_STEPS = 10**12
 MAX_CHECKPOINTS = 1_000_000
+MAX_SEEDS = 10_000_000
+MAX_COMBINATIONS = 100_000
+MAX_WORKERS = 4096
 DEFAULT_HORIZON = 200
 
 
@@ -16,11 +19,16 @@ def require_at_most(count: int, limit: int, what: str) -> None:
         raise InputError(f"{count:,} {what} is more than the limit of {limit:,}")
 
 
-def require_memory(size: float, what: str) -> None:
-    """Refuse a job whose `size` in bytes is over half of this machine's memory."""
+def memory_limit() -> float:
+    """Half of this machine's memory, in bytes."""
     import psutil
 
-    room = psutil.virtual_memory().total / 2
+    return psutil.virtual_memory().total / 2
+
+
+def require_memory(size: float, what: str) -> None:
+    """Refuse a job whose `size` in bytes is over `memory_limit`."""
+    room = memory_limit()
     if size > room:
         raise InputError(
             f"{what} would need about {size / 1e9:,.1f} GB, "

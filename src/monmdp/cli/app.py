@@ -19,6 +19,8 @@ COMMANDS = (
     "list",
     # problems
     # experiments
+    "run",
+    "export",
     # results
     # users' data and code
 )

@@ -1,0 +1,69 @@
+"""`monmdp run`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from monmdp.support.errors import InputError
+
+
+def command(
+    source: Annotated[
+        str | None,
+        Argument(metavar="[SUITE | EXPERIMENT.toml]", help="Left out, the options say what to run."),
+    ] = None,
+    env: Annotated[
+        list[str] | None, Option(metavar="E", help="Repeatable. With a suite or file, keeps only these.")
+    ] = None,
+    monitor: Annotated[list[str] | None, Option(metavar="M", help="Likewise. Default: mdp.")] = None,
+    agent: Annotated[
+        list[str] | None, Option(metavar="A", help="Repeatable. `list` marks the default.")
+    ] = None,
+    steps: Annotated[str | None, Option(metavar="N", help="Of each run. Default: 20000.")] = None,
+    seeds: Annotated[str | None, Option(metavar="N|FIRST..LAST", help="Default: 30, that is, 0..29.")] = None,
+    eval_every: Annotated[
+        str | None, Option(metavar="N", help="Steps between checkpoints. Default: 100, more in long runs.")
+    ] = None,
+    eval_episodes: Annotated[
+        str | None, Option(metavar="N", help="Sample the returns from N episodes. Default: exact.")
+    ] = None,
+    gamma: Annotated[str | None, Option(metavar="G", help="The discount. Default: 0.99.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: results/SUITE, results/EXPERIMENT or results/run.")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Default: the usable CPUs.")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do only part I of N, counted from 0.")] = None,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write the report.")] = False,
+) -> None:
+    """Train agents on problems, doing only the runs not yet stored."""
+    from monmdp.cli.progress import progress_bar
+    from monmdp.experiments import Experiment, RunsFailed, load_experiment, run
+
+    if source is not None:
+        experiment = load_experiment(source).select(envs=env or (), monitors=monitor or ())
+    elif env:
+        experiment = Experiment(env, monitor)
+    else:
+        raise InputError("name a suite, an experiment file or an --env; `monmdp list` shows what is built in")
+    experiment = experiment.replace(
+        agents=agent,
+        steps=steps,
+        seeds=seeds,
+        eval_every=eval_every,
+        gamma=gamma,
+        eval_episodes=eval_episodes,
+    )
+    folder = out or Path("results", Path(source or "run").stem)
+    failure = None
+    with progress_bar() as progress:
+        try:
+            results = run(experiment, folder, workers=workers, dask=dask, shard=shard, progress=progress)
+        except RunsFailed as error:
+            failure, results = error, error.results
+    print(f"Results: {results.folder}")
+    if failure:
+        print(f"Error: {failure}", file=sys.stderr)
+        raise Exit(1)

@@ -1,0 +1,136 @@
+"""From an experiment to its jobs. Whatever can be refused is refused here, before any run."""
+
+import dataclasses
+import functools
+import itertools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from monmdp.agents import DEFAULT_AGENT, AgentRecipe, agent_recipe
+from monmdp.exact import Solution
+from monmdp.experiments.experiment import Block, Experiment, Named
+from monmdp.experiments.job import Job
+from monmdp.experiments.manifest import Entry, Names
+from monmdp.experiments.seeds import union
+from monmdp.experiments.store import checksum
+from monmdp.experiments.summary import ProblemSummary
+from monmdp.model import Problem
+from monmdp.problems import make_environment, make_problem
+from monmdp.support.arrays import content_digest
+from monmdp.support.errors import InputError
+from monmdp.support.limits import MAX_COMBINATIONS, require_at_most
+from monmdp.support.names import parse_name
+from monmdp.training import checkpoint_steps
+
+
+class Planned(NamedTuple):
+    entry: Entry
+    job: Job
+
+
+def plan(experiment: Experiment) -> list[Planned]:
+    """One item for each distinct triple of names. Each problem is built and solved once."""
+    sizes = (len(b.envs) * len(b.monitors) * max(len(b.agents), 1) for b in experiment.blocks)
+    require_at_most(sum(sizes), MAX_COMBINATIONS, "combinations of environment, monitor and agent")
+    maker = _Maker()
+    cells = []
+    for block in experiment.blocks:  # all names first, since solving may have to compile
+        agents = block.agents or [Named(DEFAULT_AGENT, DEFAULT_AGENT)]
+        try:
+            checkpoint_steps(block.steps, block.interval)
+            cells += [
+                (block, env, monitor, agent, maker.problem(env, monitor, block.gamma), maker.agent(agent))
+                for env, monitor, agent in itertools.product(block.envs, block.monitors, agents)
+            ]
+        except InputError as error:
+            raise InputError(f"{block.where}{error}") from None
+    planned: dict[Names, Planned] = {}
+    meanings: dict[object, str] = {}
+    for cell in cells:
+        entry, job = maker.planned(*cell)
+        for names, digest, differing in (
+            ((entry.agent,), entry.digests["agent"], "agents"),
+            (entry.names[:2], entry.digests["problem"], "problems (other tables, or another gamma)"),
+            (entry.names, entry.key, "kinds of run (other steps or checkpoints)"),
+        ):
+            if meanings.setdefault(names, digest) != digest:
+                raise InputError(
+                    f"{cell[0].where}{' × '.join(names)} stands for two different {differing}. "
+                    "Give them labels of their own, or run them into two folders."
+                )
+        earlier = planned[entry.names].entry.seeds if entry.names in planned else ()
+        planned[entry.names] = Planned(dataclasses.replace(entry, seeds=union(earlier + entry.seeds)), job)
+    return list(planned.values())
+
+
+class _Maker:
+    """Builds each thing once, however many cells share it."""
+
+    def __init__(self) -> None:
+        self._made: dict[object, Any] = {}
+        self._file_digest = functools.cache(_file_digest)
+
+    def _once(self, key: object, make: Callable[[], Any]) -> Any:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def problem(self, env: Named, monitor: Named, gamma: float) -> Problem:
+        built = env.thing
+        if isinstance(built, str):
+            built = self._once(("env", _identity(env)), lambda: make_environment(env.thing, env.folder))
+        key = ("problem", _identity(env), _identity(monitor), gamma)
+        return self._once(key, lambda: make_problem(built, monitor.thing, gamma, monitor.folder))
+
+    def agent(self, agent: Named) -> AgentRecipe:
+        return self._once(("agent", _identity(agent)), lambda: agent_recipe(agent.thing, agent.folder))
+
+    def planned(
+        self, block: Block, env: Named, monitor: Named, agent: Named, problem: Problem, recipe: AgentRecipe
+    ) -> Planned:
+        solution = self._once(("solution", id(problem)), lambda: Solution(problem))
+        digests = {"problem": problem.digest, "agent": self._once(id(recipe), lambda: recipe.digest)}
+        schedule = block.steps, min(block.interval, block.steps), block.eval_episodes
+        key = content_digest([*digests.values(), *schedule])[:24]
+        for kind, item in (("env_file", env), ("monitor_file", monitor)):
+            if isinstance(item.thing, str) and (digest := self._file_digest(item.thing, item.folder)):
+                digests[kind] = digest
+        entry = Entry(
+            env.label,
+            monitor.label,
+            agent.label,
+            key,
+            block.seeds,
+            digests,
+            options=json.loads(json.dumps(recipe.options, default=repr)),
+            settings=dict(zip(("steps", "eval_every", "eval_episodes"), schedule, strict=True))
+            | {"gamma": block.gamma},
+            problem=self._once(("summary", id(problem)), lambda: _summary(solution).to_json()),
+        )
+        return Planned(entry, Job(key, " × ".join(entry.names), solution, recipe, *schedule))
+
+
+def _identity(item: Named) -> object:
+    return (item.thing, item.folder) if isinstance(item.thing, str) else id(item.thing)
+
+
+def _file_digest(name: str, folder: Path) -> str | None:
+    path = folder / parse_name(name).head
+    return checksum(path.read_bytes()) if path.suffix and path.is_file() else None
+
+
+def _summary(solution: Solution) -> ProblemSummary:
+    env, monitor = solution.problem.env, solution.problem.monitor
+    return ProblemSummary(
+        optimal_return=solution.optimal_return,
+        gamma=solution.problem.gamma,
+        layout=env.layout,
+        states=env.states,
+        actions=env.actions,
+        monitor_states=monitor.states,
+        monitor_actions=monitor.actions,
+        button=monitor.button,
+        optimal_policy=solution.policy > 0,
+    )

@@ -1,0 +1,112 @@
+"""Where batches run: threads, processes, or an executor from elsewhere."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from monmdp.experiments.job import Batch, Job, packed, train_batch, train_packed
+from monmdp.support.errors import InputError
+from monmdp.support.version import __version__
+
+#: Told of each chunk of steps by a pool that can see them.
+Tick = Callable[[int], None]
+
+
+class Pool(NamedTuple):
+    """`workers()` is how many batches can run at once. `restart()` replaces workers after one has died."""
+
+    submit: Callable[[Job, range, Tick], Future[Batch]]
+    workers: Callable[[], int]
+    restart: Callable[[], None] | None = None
+
+
+def usable_cpus() -> int:
+    """The CPUs that this process may use, under its affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+@contextmanager
+def threads(workers: int) -> Iterator[Pool]:
+    """For compiled agents, which release the GIL."""
+    executor, stopped = ThreadPoolExecutor(workers, "monmdp"), threading.Event()
+
+    def submit(job: Job, seeds: range, tick: Tick) -> Future[Batch]:
+        def carry_on(steps: int) -> bool:
+            tick(steps)
+            return not stopped.is_set()
+
+        return executor.submit(train_batch, job, seeds, carry_on)
+
+    try:
+        yield Pool(submit, lambda: workers)
+    finally:
+        stopped.set()
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def processes(workers: int) -> Iterator[Pool]:
+    """For agents in plain Python. These workers do not import the user's script, so it needs no guard."""
+    import loky
+
+    def start() -> loky.ProcessPoolExecutor:
+        return loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+
+    executor = start()
+
+    def restart() -> None:
+        nonlocal executor
+        executor.shutdown(kill_workers=True)
+        executor = start()
+
+    try:
+        yield Pool(lambda job, seeds, tick: _send(executor, job, seeds), lambda: workers, restart)
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def borrowed(executor: Executor, workers: int) -> Pool:
+    """The caller's executor, which is left open."""
+    return Pool(lambda job, seeds, tick: _send(executor, job, seeds), lambda: workers)
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[Pool]:
+    """The workers of a running Dask scheduler, those that join later included."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("Dask is not installed: pip install 'monmdp[dask]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler at '{address}': {error}") from None
+    with client:
+        executor = client.get_executor(pure=False)
+        yield Pool(
+            lambda job, seeds, tick: _send(executor, job, seeds),
+            lambda: max(1, sum(client.nthreads().values())),
+        )
+
+
+def _send(executor: Executor, job: Job, seeds: range) -> Future[Batch]:
+    return executor.submit(train_packed, packed(job), seeds, __version__)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it, even if it is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

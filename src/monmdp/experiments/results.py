@@ -1,0 +1,191 @@
+"""Reading a results folder."""
+
+from __future__ import annotations
+
+import bisect
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from monmdp.experiments.manifest import Entry, read_view
+from monmdp.experiments.seeds import count
+from monmdp.experiments.store import RunFile, run_files
+from monmdp.experiments.summary import ProblemSummary
+from monmdp.support.arrays import Bools, Floats, Ints
+from monmdp.support.errors import InputError, unknown
+from monmdp.support.files import make_folder, replacing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+log = logging.getLogger("monmdp")
+
+#: The columns of `Results.frame` after env, monitor, agent, seed and step.
+MEASURE_COLUMNS = (
+    "test_return",
+    "worst_case_return",
+    "optimal_return",
+    "regret",
+    "reward",
+    "monitor_reward",
+    "observed",
+    "goal_visits",
+    "hidden_visits",
+)
+_STORED = tuple(name for name in MEASURE_COLUMNS if name != "optimal_return")
+
+
+class Cell:
+    """The finished runs of one agent on one problem. Arrays are read from disk when they are asked for.
+
+    Attributes:
+        env, monitor, agent: the names, as they were written.
+        options: every option of the agent, with its value.
+        settings: `steps`, `eval_every`, `gamma` and `eval_episodes`.
+        versions: of monmdp, Python and the main libraries.
+        planned_seeds: how many seeds were asked for.
+    """
+
+    def __init__(self, entry: Entry, files: list[RunFile]) -> None:
+        self.env, self.monitor, self.agent = entry.names
+        self.options, self.settings, self.versions = entry.options, entry.settings, entry.versions
+        self.planned_seeds = count(entry.seeds)
+        self._entry = entry
+        # The seeds to take from each file: those asked for, and each once though files may overlap.
+        self._pieces: list[tuple[RunFile, range]] = []
+        taken = 0
+        for file in files:
+            start, stop = max(taken, file.seeds.start), file.seeds.stop
+            first = bisect.bisect_right(entry.seeds, start, key=lambda span: span.stop)
+            last = bisect.bisect_left(entry.seeds, stop, key=lambda span: span.start)
+            spans = (range(max(start, span.start), min(stop, span.stop)) for span in entry.seeds[first:last])
+            self._pieces += [(file, span) for span in spans if span]
+            taken = max(taken, stop)
+
+    def __repr__(self) -> str:
+        return f"Cell({self.env!r}, {self.monitor!r}, {self.agent!r}, {len(self.seeds)} seeds)"
+
+    @cached_property
+    def problem(self) -> ProblemSummary:
+        return ProblemSummary.from_json(self._entry.problem)
+
+    @cached_property
+    def seeds(self) -> Ints:
+        """(seeds,) in rising order."""
+        spans = (span.start + np.arange(len(span)) for _, span in self._pieces)
+        return np.concatenate([np.zeros(0, np.int64), *spans])
+
+    @cached_property
+    def step(self) -> Ints:
+        """(checkpoints,)."""
+        return self._scan().select("step").head(1).collect().to_series().to_numpy()[0].copy()
+
+    def curves(self, measure: str) -> Floats:
+        """(seeds, checkpoints); NaN where the measure is unknown."""
+        if measure not in MEASURE_COLUMNS:
+            raise unknown("measure", measure, MEASURE_COLUMNS)
+        if measure == "optimal_return":
+            return np.full((len(self.seeds), len(self.step)), self.problem.optimal_return)
+        return self._read(measure)
+
+    def policies(self) -> Bools:
+        """(seeds, joint states, joint actions), true for the recommended actions at the end of each run."""
+        return self._read("policy").reshape(-1, *self.problem.shape)
+
+    def visits(self) -> Ints:
+        """(seeds, joint states, joint actions) counts of the training steps."""
+        return self._read("visits").reshape(-1, *self.problem.shape)
+
+    def _read(self, column: str) -> Any:
+        return self._scan().select(column).collect().to_series().to_numpy(writable=True)
+
+    def _scan(self) -> pl.LazyFrame:
+        import polars as pl
+
+        return pl.concat(
+            pl.scan_parquet(file.path.absolute(), glob=False).slice(span.start - file.seeds.start, len(span))
+            for file, span in self._pieces
+        )
+
+    def _rows(self) -> pl.LazyFrame:
+        import polars as pl
+
+        names = {"env": self.env, "monitor": self.monitor, "agent": self.agent}
+        return (
+            self._scan()
+            .select("seed", "step", *_STORED)
+            .explode("step", *_STORED)
+            .with_columns(optimal_return=pl.lit(self.problem.optimal_return))
+            .select(
+                *(pl.lit(name).alias(column) for column, name in names.items()),
+                "seed",
+                "step",
+                pl.col(*MEASURE_COLUMNS).fill_nan(None),
+            )
+            .cast({"observed": pl.Int64})
+        )
+
+
+class Results:
+    """The finished runs in a folder.
+
+    Attributes:
+        cells: in the order of the experiment; one with no finished run is left out.
+        missing: how many runs were asked for and are not there.
+    """
+
+    def __init__(self, folder: Path, as_of: int | None = None) -> None:
+        self.folder = folder
+        cells = [
+            Cell(entry, run_files(folder, entry.key)) for entry in read_view(folder, as_of=as_of).values()
+        ]
+        self.cells = [cell for cell in cells if len(cell.seeds)]
+        self.missing = sum(cell.planned_seeds - len(cell.seeds) for cell in cells)
+
+    def __repr__(self) -> str:
+        runs = sum(len(cell.seeds) for cell in self.cells)
+        return f"Results({str(self.folder)!r}, {len(self.cells)} cells, {runs} runs, {self.missing} missing)"
+
+    def scan(self) -> pl.LazyFrame:
+        """The rows of `frame`, not yet read, for results that are too large for memory."""
+        import polars as pl
+
+        if not self.cells:
+            raise InputError(f"{self.folder} holds no finished runs")
+        return pl.concat(cell._rows() for cell in self.cells)
+
+    def frame(self) -> pl.DataFrame:
+        """A row for each run and checkpoint: env, monitor, agent, seed, step, then the measures."""
+        return self.scan().collect()
+
+    def export(self, file: str | Path) -> None:
+        """Write the rows of `frame` to a .csv or .parquet file."""
+        import polars as pl
+
+        path, rows = Path(file).absolute(), self.scan()
+        if path.suffix.lower() not in (".csv", ".parquet"):
+            raise InputError(f"{file}: the name must end in .csv or .parquet")
+        if path.is_dir():
+            raise InputError(f"{file}: is a folder")
+        make_folder(path.parent)
+        with replacing(path) as draft:
+            if path.suffix.lower() == ".parquet":
+                rows.sink_parquet(draft)
+            else:
+                # A spreadsheet would run a name that begins like a formula, quoted or not.
+                names = pl.col("env", "monitor", "agent").str.replace(r"^(\s*[=+\-@])", "'${1}")
+                rows.with_columns(names).sink_csv(draft)
+
+
+def open_results(folder: str | Path, *, as_of: int | None = None) -> Results:
+    """The results in a folder that `run` wrote. `as_of` gives its view after the manifest of that number."""
+    results = Results(Path(folder), as_of)
+    if not results.cells:
+        cause = "no finished runs" if results.missing else "no results; give the folder that `run` wrote to"
+        raise InputError(f"{folder} holds {cause}")
+    if results.missing:
+        log.warning("%s lacks %s of the runs that were asked for.", folder, f"{results.missing:,}")
+    return results

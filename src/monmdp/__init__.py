@@ -3,11 +3,10 @@
 Each public name is imported on first use, so that importing the package costs next to nothing.
 """
 
-import importlib
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from monmdp.support.imports import when_imported
+from monmdp.support.imports import lazy_names, when_imported
 from monmdp.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -41,20 +40,12 @@ _PUBLIC = {
     "support.errors": ("InputError",),
     "training": ("Run", "Trainer", "train"),
 }
-_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 
 if not TYPE_CHECKING:  # or type checkers would accept any misspelled name
-    __all__ = sorted(_HOME)
+    __all__, __getattr__ = lazy_names(__name__, _PUBLIC)
 
-    def __getattr__(name: str) -> Any:
-        if name not in _HOME:
-            raise AttributeError(f"module 'monmdp' has no attribute '{name}'")
-        globals()[name] = getattr(importlib.import_module(f"monmdp.{_HOME[name]}"), name)
-        return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return sorted([*_HOME, "__version__"])
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
 
 
 def _register(gymnasium: ModuleType) -> None:

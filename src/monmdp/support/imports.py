@@ -1,10 +1,24 @@
-"""Acting on another package's import without paying for that import."""
+"""Putting off imports until they are needed, and acting on another package's import when it comes."""
 
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
+
+
+def lazy_names(package: str, public: Mapping[str, Sequence[str]]) -> tuple[list[str], Callable[[str], Any]]:
+    """`__all__` and `__getattr__` for a package, given the names that it takes from each of its modules."""
+    home = {name: module for module, names in public.items() for name in names}
+
+    def load(name: str) -> Any:
+        if name not in home:
+            raise AttributeError(f"module '{package}' has no attribute '{name}'")
+        value = getattr(importlib.import_module(f"{package}.{home[name]}"), name)
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return sorted(home), load
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:

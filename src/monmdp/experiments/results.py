@@ -16,7 +16,7 @@ from monmdp.experiments.store import RunFile, run_files
 from monmdp.experiments.summary import ProblemSummary
 from monmdp.support.arrays import Bools, Floats, Ints
 from monmdp.support.errors import InputError, unknown
-from monmdp.support.files import make_folder, replacing
+from monmdp.support.files import make_folder, replacing, spreadsheet_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -175,9 +175,7 @@ class Results:
             if path.suffix.lower() == ".parquet":
                 rows.sink_parquet(draft)
             else:
-                # A spreadsheet would run a name that begins like a formula, quoted or not.
-                names = pl.col("env", "monitor", "agent").str.replace(r"^(\s*[=+\-@])", "'${1}")
-                rows.with_columns(names).sink_csv(draft)
+                rows.with_columns(spreadsheet_text(pl.col("env", "monitor", "agent"))).sink_csv(draft)
 
 
 def open_results(folder: str | Path, *, as_of: int | None = None) -> Results:

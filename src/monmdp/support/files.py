@@ -6,9 +6,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from monmdp.support.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_TEXT_BYTES = 64_000_000
 
@@ -29,6 +32,11 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def spreadsheet_text(names: "pl.Expr") -> "pl.Expr":
+    """Names for a CSV file. A spreadsheet would run a name that begins like a formula, quoted or not."""
+    return names.str.replace(r"^(\s*[=+\-@])", "'${1}")
 
 
 def make_folder(path: Path) -> None:

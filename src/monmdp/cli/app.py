@@ -18,10 +18,13 @@ from monmdp.support.version import __version__
 COMMANDS = (
     "list",
     # problems
+    "solve",
+    "show",
     # experiments
     "run",
     "export",
     # results
+    "report",
     # users' data and code
 )
 

@@ -1,0 +1,172 @@
+"""Learning curves: a panel for each problem, with 95% bands and the optimum."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
+
+from monmdp.analysis.drawing import COLOURS, house_style
+from monmdp.analysis.panels import Panel, contenders_of, panels_of
+from monmdp.analysis.statistics import mean_and_margin, smoothed
+from monmdp.analysis.text import number, wrapped
+from monmdp.experiments import Results
+from monmdp.support.errors import InputError, unknown
+from monmdp.support.options import Discount, checked
+
+LABELS = {
+    "return": "Return",
+    "test_return": "Test return",
+    "worst_case_return": "Worst-case return",
+    "goal_visits": "Goal visits per test episode",
+    "hidden_visits": "Never-observable steps per test episode",
+    "regret": "Regret",
+    "reward": "Training reward so far",
+    "monitor_reward": "Monitor reward so far",
+    "observed": "Rewards shown so far",
+}
+_DASHES = ("-", (0, (4, 1)), (0, (1, 1)), (0, (4, 1, 1, 1)))
+_OPTIMUM: dict[str, Any] = {"color": "black", "linestyle": (0, (3, 2)), "linewidth": 0.8, "zorder": 1.5}
+_MOST_POINTS = 1000
+_MOST_IN_LEGEND = len(COLOURS) * len(_DASHES)
+
+
+def plot_curves(
+    results: Results,
+    measure: str = "return",
+    *,
+    envs: Sequence[str] | None = None,
+    monitors: Sequence[str] | None = None,
+    smoothing: float = 0.0,
+) -> Figure:
+    """The mean of a measure over seeds against training steps, on all problems or on those named.
+
+    "return" is `worst_case_return` where the optimum is known, else `test_return`. With `smoothing`, each
+    point of a run's curve keeps that share of the one before.
+    """
+    if measure not in LABELS:
+        raise unknown("measure", measure, LABELS)
+    panels = everything = panels_of(results)
+    for kind, names in (("env", envs), ("monitor", monitors)):
+        if names is not None:
+            names = [names] if isinstance(names, str) else names
+            valid = dict.fromkeys(getattr(panel, kind) for panel in everything)
+            if absent := [name for name in names if name not in valid]:
+                raise unknown(kind, absent[0], valid)
+            panels = [panel for panel in panels if getattr(panel, kind) in names]
+    if not panels:
+        raise InputError("there are no results for these environments and monitors")
+    return draw_curves(panels, measure, contenders_of(everything), checked("smoothing", smoothing, Discount))
+
+
+@house_style()
+def draw_curves(panels: list[Panel], measure: str, contenders: list[str], smoothing: float) -> Figure:
+    """A contender's colour follows from its place in `contenders`, so it is the same in every figure."""
+    count = len(panels)
+    columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 if count <= 24 else 6
+    rows = math.ceil(count / columns)
+    wide, high = {1: (5.8, 3.5), 2: (3.7, 2.8), 3: (3.0, 2.4)}.get(columns, (2.3, 1.85))
+    styles: dict[str, Any] = {
+        name: {"color": COLOURS[i % len(COLOURS)], "linestyle": _DASHES[i // len(COLOURS) % len(_DASHES)]}
+        for i, name in enumerate(contenders)
+    }
+    handles = [Line2D([], [], label=wrapped(name, 60, 2), **styles[name]) for name in contenders_of(panels)]
+    handles = handles[:_MOST_IN_LEGEND]
+    if measure.endswith("return") and any(panel.exact for panel in panels):
+        handles.append(Line2D([], [], label="minimax optimum", **_OPTIMUM))
+
+    # Margins are set in inches by hand: a layout engine would double the time of a large figure.
+    width, longest = columns * wide + 0.4, max(len(str(handle.get_label())) for handle in handles)
+    across = max(1, min(len(handles), int(width / (0.6 + 0.072 * min(longest, 60)))))
+    legend_height = 0.12 + math.ceil(len(handles) / across) * (0.2 if longest <= 60 else 0.34)
+    height = rows * high + 0.3 + legend_height
+    figure = Figure((width, height), dpi=200 if columns < 4 else 130)
+    for place, panel in enumerate(panels):
+        row, column = divmod(place, columns)
+        left, bottom = 0.75 + column * wide, 0.55 + (rows - 1 - row) * high
+        axes = figure.add_axes((left / width, bottom / height, (wide - 0.55) / width, (high - 0.65) / height))
+        _draw_panel(axes, panel, measure, styles, smoothing)
+        room = int(wide * 13.5)
+        names = [panel.title] if len(panel.title) <= room else [panel.env, panel.monitor]
+        axes.set_title("\n".join(wrapped(name, room, 1) for name in names), fontsize=8.5, y=1, pad=4)
+    _add_legend(figure, handles, across)
+    figure.supxlabel("Training steps", y=0.08 / height, fontsize=10)
+    label = LABELS[measure] + (f", smoothed ({smoothing:g})" if smoothing else "")
+    figure.supylabel(label, x=0.06 / width, y=(0.25 + rows * high / 2) / height, fontsize=9 + (rows > 1))
+    return figure
+
+
+def _add_legend(figure: Figure, handles: Sequence[Artist], across: int) -> None:
+    # The labels are set afterwards, since Matplotlib drops one that begins with an underscore.
+    legend = figure.legend(handles, [" "] * len(handles), loc="upper center", ncols=across)
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set_text(str(handle.get_label()))
+
+
+def _draw_panel(axes: Axes, panel: Panel, measure: str, styles: dict[str, Any], smoothing: float) -> None:
+    means = []
+    for entry in panel.entries:
+        cell, style = entry.cell, styles[entry.contender]
+        curves = smoothed(cell.curves(panel.judged_by if measure == "return" else measure), smoothing)
+        kept = np.linspace(0, len(cell.step) - 1, min(len(cell.step), _MOST_POINTS)).astype(int)
+        step, (mean, margin) = cell.step[kept], mean_and_margin(curves[:, kept])
+        axes.plot(step, mean, linewidth=1.4, **style)
+        if len(curves) > 1:
+            axes.fill_between(step, mean - margin, mean + margin, color=style["color"], alpha=0.2, lw=0)
+        means.append(mean)
+    seeds = dict.fromkeys(entry.seeds for entry in panel.entries)
+    note = f"seeds: {', '.join(seeds if len(seeds) == 1 else (e.seeds for e in panel.entries))}"
+    axes.set_xlim(0, max(entry.cell.step[-1] for entry in panel.entries))
+    axes.xaxis.set_major_locator(
+        MaxNLocator(5 if axes.bbox.width > 2 * axes.figure.dpi else 2, steps=[1, 2, 2.5, 5, 10], integer=True)
+    )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+    if measure.endswith("return") and panel.exact:
+        optimum = panel.problem.optimal_return
+        axes.axhline(optimum, **_OPTIMUM)
+        note = f"optimum {number(optimum)}   {note}"
+        _fit_returns(axes, np.concatenate([*means, [optimum]]), optimum)
+    elif measure.endswith("visits"):
+        axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
+    axes.text(
+        0.99,
+        1,
+        wrapped(note, 45, 1),
+        transform=axes.transAxes,
+        ha="right",
+        va="top",
+        fontsize=7,
+        color="#444",
+    )
+    axes.tick_params(labelsize=8, length=2, width=0.6, pad=2)
+    # A place that is given is not searched for, which would measure every tick label again.
+    axes.xaxis.set_label_coords(0.5, -0.15)
+    axes.yaxis.set_label_coords(-0.15, 0.5)
+
+
+def _tick(value: float, position: int) -> str:
+    text = f"{value / 1000:g}k" if 1e4 <= abs(value) < 1e6 else f"{value:zg}"
+    return text.replace("-", "−").replace("e+0", "e")
+
+
+def _fit_returns(axes: Axes, values: np.ndarray, optimum: float) -> None:
+    """Limits from the means, not the bands; logarithmic past the optimum's size if early returns dwarf it."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    unit = 10.0 ** math.ceil(math.log10(max(abs(optimum), abs(high), abs(low) / 1e5) or 1.0))
+    if low < -3 * unit:
+        axes.set_yscale("symlog", linthresh=unit, linscale=1.5)
+        decades = unit * 10.0 ** np.arange(math.floor(math.log10(-low / unit) + 0.1) + 1)
+        axes.set_yticks([*-decades, 0, unit])
+        axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+        axes.yaxis.set_minor_locator(NullLocator())
+    scale = axes.yaxis.get_transform()
+    bottom, top = scale.transform(np.array([low, high]))
+    span = top - bottom or unit
+    axes.set_ylim(*scale.inverted().transform(np.array([bottom - 0.06 * span, top + 0.16 * span])))

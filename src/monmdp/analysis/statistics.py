@@ -1,0 +1,77 @@
+"""Confidence bands, a rank test with a correction for many comparisons, and the interquartile mean."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from monmdp.support.arrays import Floats
+
+LEVEL = 0.05
+RESAMPLES = 2000
+
+
+def mean_and_margin(values: Floats) -> tuple[Floats, Floats]:
+    """Over the first axis: the mean, and the half-width of its 95% t interval, which is NaN for one value."""
+    count = len(values)
+    if count == 1:
+        return values[0], np.full(values.shape[1:], np.nan)
+    spread = values.std(axis=0, ddof=1) / math.sqrt(count)
+    return values.mean(axis=0), stdtrit(count - 1, 1 - LEVEL / 2) * spread
+
+
+def smoothed(curves: Floats, weight: float) -> Floats:
+    """Exponential smoothing along the last axis: each point keeps `weight` of the one before."""
+    result = np.array(curves, np.float64)
+    for i in range(1, result.shape[-1] if weight else 0):
+        result[..., i] += weight * (result[..., i - 1] - result[..., i])
+    return result
+
+
+def rank_test(first: Floats, second: Floats) -> tuple[float, float]:
+    """The Mann–Whitney test: the chance that a value of `first` is the larger, and the two-sided p-value.
+
+    The p-value is the normal approximation with ties and continuity corrected. With few, tied values that
+    can fall below the smallest that the exact test could give, so it is never less than that.
+    """
+    n, m = len(first), len(second)
+    _, group, ties = np.unique(np.concatenate([first, second]), return_inverse=True, return_counts=True)
+    rank = np.cumsum(ties) - (ties - 1) / 2
+    larger = float(rank[group[:n]].sum() - n * (n + 1) / 2)
+    if len(ties) == 1:
+        return 0.5, 1.0
+    variance = n * m / 12 * (n + m + 1 - np.sum(ties**3.0 - ties) / ((n + m) * (n + m - 1)))
+    p = math.erfc((abs(larger - n * m / 2) - 0.5) / math.sqrt(2 * variance))
+    return larger / (n * m), min(1.0, max(p, 2 / math.comb(n + m, n)))
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's adjusted p-values, which bound the chance of any false finding among them all."""
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def interquartile_mean(values: Floats) -> Floats:
+    """Along the last axis, the mean without the lowest and the highest quarter."""
+    count = values.shape[-1]
+    return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
+
+
+def stratified_interval(strata: Sequence[Floats]) -> tuple[float, float]:
+    """The 95% percentile bootstrap interval of the pooled interquartile mean, resampling within each stratum.
+
+    A stratum of one value would pass for certain, so then there is no interval.
+    """
+    sizes, pooled = np.array([len(stratum) for stratum in strata]), np.concatenate(strata)
+    if sizes.min() < 2:
+        return math.nan, math.nan
+    first, size = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
+    rng, batch = np.random.default_rng(0), 50
+    means = [
+        interquartile_mean(pooled[first + (rng.random((batch, len(pooled))) * size).astype(np.intp)])
+        for _ in range(RESAMPLES // batch)
+    ]
+    low, high = np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)

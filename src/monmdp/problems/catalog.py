@@ -1,52 +1,129 @@
 """From a name to an environment, a monitor or a problem."""
 
+import sys
+from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from monmdp.model import Environment, Monitor, Problem
 from monmdp.problems.grid import read_grid
 from monmdp.problems.monitors import MONITORS, Spaces
 from monmdp.problems.river_swim import river_swim
-from monmdp.support.errors import unknown
-from monmdp.support.names import parse_name
-from monmdp.support.options import checked, resolve_options
+from monmdp.support.errors import InputError, naming, unknown
+from monmdp.support.names import Name, parse_name
+from monmdp.support.options import checked, parameters, resolve_options
+from monmdp.support.user_code import UserCode
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    from monmdp.problems.gym_source import GymSource
 
 GRIDS = {path.stem: path for path in sorted((Path(__file__).parent / "grids").glob("*.toml"))}
 ENVIRONMENTS = sorted([*GRIDS, "river-swim"])
+EnvironmentLike: TypeAlias = "str | PathLike[str] | Environment | gymnasium.Env[Any, Any]"
+MonitorLike: TypeAlias = str | PathLike[str] | Monitor
+
+_TABLES = (".csv", ".tsv", ".parquet")
+_GYM_OPTIONS = ("horizon", "r_min", "r_max")
 
 
-def make_environment(name: str, folder: Path = Path()) -> Environment:
-    """The environment with this name. Paths are relative to `folder`."""
-    parsed = parse_name(name)
-    if parsed.head in GRIDS:
-        return read_grid(GRIDS[parsed.head], parsed.options)
-    if parsed.head == "river-swim":
-        return river_swim(**resolve_options(parsed.head, river_swim, parsed.options))
-    if parsed.head.lower().endswith(".toml"):
-        return read_grid(folder / parsed.head, parsed.options)
-    if parsed.head.startswith("gym/"):
-        from monmdp.problems.gym_tables import from_gymnasium, make_gymnasium
+def find_environment(env: EnvironmentLike, folder: Path = Path()) -> "Environment | GymSource":
+    """What a name stands for: tables, or a Gymnasium environment whose table has not been looked at."""
+    if not isinstance(env, str | PathLike):
+        return _as_environment(env, {})
+    parsed = parse_name(fspath(env))
+    head, options = parsed.head, parsed.options
+    if head in GRIDS:
+        return read_grid(GRIDS[head], options)
+    if head == "river-swim":
+        return river_swim(**resolve_options(head, river_swim, options))
+    if head.lower().endswith(".toml"):
+        return read_grid(folder / head, options)
+    if head.lower().endswith(_TABLES):
+        from monmdp.problems.from_tables import read_environment
 
-        ours = {key: parsed.options.pop(key) for key in ("horizon", "r_min") if key in parsed.options}
-        env = make_gymnasium(parsed.head.removeprefix("gym/"), parsed.options)
-        return from_gymnasium(env, **resolve_options(parsed.head, from_gymnasium, ours, skip=1))
-    raise unknown("environment", parsed.head, ENVIRONMENTS)
+        return read_environment(folder / head, **resolve_options(head, read_environment, options, skip=1))
+    if parsed.member:
+        made, ours = _from_python(parsed, folder, (), _GYM_OPTIONS)
+    elif head.startswith("gym/"):
+        from monmdp.problems.gym_source import make_gymnasium
+
+        ours = {key: options.pop(key) for key in _GYM_OPTIONS if key in options}
+        made = make_gymnasium(head.removeprefix("gym/"), options)
+    else:
+        raise unknown("environment", head, ENVIRONMENTS)
+    with naming(head):
+        return _as_environment(made, ours)
 
 
-def make_monitor(name: str, env: Spaces, folder: Path = Path()) -> Monitor:
+def _as_environment(made: Any, options: dict[str, str]) -> "Environment | GymSource":
+    if isinstance(made, Environment):
+        for key in options:
+            raise InputError(f"unknown option '{key}'; make it a parameter of the function")
+        return made
+    if "gymnasium" not in sys.modules or not isinstance(made, sys.modules["gymnasium"].Env):
+        raise InputError(f"expected a monmdp.Environment or a Gymnasium one, got {type(made).__name__}")
+    from monmdp.problems.gym_source import GymSource
+
+    return GymSource.of(made, **options)
+
+
+def _from_python(
+    name: Name, folder: Path, arguments: tuple[Any, ...], spare: tuple[str, ...] = ()
+) -> tuple[Any, dict[str, str]]:
+    """What a member of a user's file is or returns, and the `spare` options that it does not take."""
+    code = UserCode.read(folder / name.head, name.member)
+    member, owner = code.load(), f"{name.head}:{name.member}"
+    known = parameters(member) if callable(member) else {}
+    left = {key: name.options.pop(key) for key in spare if key in name.options and key not in known}
+    if not callable(member):
+        for key in name.options:
+            raise InputError(f"{owner} is not a function, so it cannot take the option '{key}'")
+        return member, left
+    if len(known) < len(arguments):
+        raise InputError(f"{owner}: a monitor's function takes the environment as its first parameter")
+    options = resolve_options(owner, member, name.options, skip=len(arguments))
+    with code.blamed():
+        return member(*arguments, **options), left
+
+
+def make_environment(env: EnvironmentLike, folder: Path = Path()) -> Environment:
+    """The environment with this name, or the table of a Gymnasium one. Paths are relative to `folder`."""
+    found = find_environment(env, folder)
+    if isinstance(found, Environment):
+        return found
+    from monmdp.problems.gym_tables import import_table
+
+    return import_table(found)
+
+
+def make_monitor(monitor: MonitorLike, env: Spaces, folder: Path = Path()) -> Monitor:
     """The monitor with this name, for `env`. Every monitor takes `oracle=true`, which shows all rewards."""
-    parsed = parse_name(name)
-    oracle = checked("oracle", parsed.options.pop("oracle", False), bool)
-    if parsed.head not in MONITORS:
-        raise unknown("monitor", parsed.head, MONITORS)
-    factory = MONITORS[parsed.head]
-    monitor = factory(env, **resolve_options(parsed.head, factory, parsed.options, skip=1))
-    return monitor.as_oracle() if oracle else monitor
+    if isinstance(monitor, Monitor):
+        return monitor
+    parsed = parse_name(fspath(monitor) if isinstance(monitor, PathLike) else monitor)
+    head, options = parsed.head, parsed.options
+    oracle = checked("oracle", options.pop("oracle", False), bool)
+    if head in MONITORS:
+        with naming(head):
+            made = MONITORS[head](env, **resolve_options(head, MONITORS[head], options, skip=1))
+    elif head.lower().endswith(_TABLES):
+        from monmdp.problems.from_tables import read_monitor
+
+        made = read_monitor(folder / head, env, **resolve_options(head, read_monitor, options, skip=2))
+    elif parsed.member:
+        made, _ = _from_python(parsed, folder, (env,))
+        if not isinstance(made, Monitor):
+            raise InputError(f"{head}:{parsed.member}: expected a monmdp.Monitor, got {type(made).__name__}")
+    else:
+        raise unknown("monitor", head, MONITORS)
+    return made.as_oracle() if oracle else made
 
 
 def make_problem(
-    env: str | Environment, monitor: str | Monitor = "mdp", gamma: float = 0.99, folder: Path = Path()
+    env: EnvironmentLike, monitor: MonitorLike = "mdp", gamma: float = 0.99, folder: Path = Path()
 ) -> Problem:
     """An environment under a monitor, each given by name or as an object. Paths are relative to `folder`."""
-    environment = make_environment(env, folder) if isinstance(env, str) else env
-    watcher = make_monitor(monitor, environment, folder) if isinstance(monitor, str) else monitor
-    return Problem(environment, watcher, gamma)
+    environment = make_environment(env, folder)
+    return Problem(environment, make_monitor(monitor, environment, folder), gamma)

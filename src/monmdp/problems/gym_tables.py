@@ -2,21 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
-from gymnasium.envs.registration import load_env_creator
 from gymnasium.spaces import Discrete
 
 from monmdp.model import Environment, Layout, Outcomes
+from monmdp.problems.gym_source import GymSource, layers, values_of
 from monmdp.problems.no_table import NoTable
-from monmdp.support.errors import InputError, unknown
+from monmdp.support.errors import InputError
 from monmdp.support.limits import DEFAULT_HORIZON
-from monmdp.support.names import literal
-from monmdp.support.options import parameters
 
 _PROBE_STEPS = 2000
 _PASSIVE = (
@@ -28,65 +25,19 @@ _PASSIVE = (
 )
 
 
-def make_gymnasium(env_id: str, options: Mapping[str, str]) -> gymnasium.Env[Any, Any]:
-    """`gymnasium.make`, with options given as text."""
-    if env_id not in gymnasium.registry:
-        raise unknown("Gymnasium environment", env_id, gymnasium.registry)
-    entry: Any = gymnasium.registry[env_id].entry_point
-    values: dict[str, Any] = {key: _value(text) for key, text in options.items()}
-    try:
-        env, again = (gymnasium.make(env_id, disable_env_checker=True, **values) for _ in range(2))
-    except Exception as error:
-        if isinstance(error, TypeError):
-            valid = parameters(load_env_creator(entry) if isinstance(entry, str) else entry)
-            for key in sorted(values.keys() - valid):
-                raise InputError(f"gym/{env_id}: {unknown('option', key, [*valid, 'horizon'])}") from None
-        raise InputError(f"gym/{env_id} cannot be made: {type(error).__name__}: {error}") from None
-    again.close()
-    if repr(getattr(env.unwrapped, "P", None)) != repr(getattr(again.unwrapped, "P", None)):
-        raise InputError(
-            f"gym/{env_id} has another table each time it is made, as when its map is drawn at random. "
-            "Name the map in the options, or make it once in Python and pass that object"
-        )
-    return env
-
-
-def _value(text: str) -> object:
-    if text[0] + text[-1] in ("[]", "()"):
-        return [_value(item.strip()) for item in text[1:-1].split(",") if item.strip()]
-    return None if text.lower() == "none" else literal(text.strip("'\""))
-
-
-def time_limit(env: gymnasium.Env[Any, Any]) -> int:
-    """The shortest limit among the environment's wrappers, or the default if there is none."""
-    limits = (layer._max_episode_steps for layer in _layers(env) if isinstance(layer, wrappers.TimeLimit))
-    return min(limits, default=DEFAULT_HORIZON)
-
-
-def _layers(env: Any) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
-    while isinstance(env, gymnasium.Wrapper):
-        yield env
-        env = env.env
-
-
-def from_gymnasium(
-    env: gymnasium.Env[Any, Any], *, horizon: int | None = None, r_min: float | None = None
-) -> Environment:
-    """The environment in `env.unwrapped.P`. It plays `env` for a while, to see that the two agree.
-
-    `horizon` defaults to the environment's own time limit. `NoTable` says why there is no table to trust.
-    """
+def import_table(source: GymSource) -> Environment:
+    """The environment in `unwrapped.P`. It is played for a while, to see that the two agree."""
+    env, name = source.env, source.name
     core: Any = env.unwrapped
-    name = f"gym/{env.spec.id}" if env.spec else type(core).__name__
     spaces = env.observation_space, env.action_space
     if not hasattr(core, "P") or not all(isinstance(space, Discrete) for space in spaces):
         raise NoTable(name, "it has no transition table over Discrete spaces")
-    for layer in _layers(env):
+    for layer in layers(env):
         if type(layer) not in _PASSIVE:
             raise NoTable(name, f"its table knows nothing of the wrapper {type(layer).__name__}")
     if getattr(core, "fickle_passenger", False):  # by name, since it can be too rare to meet in play
         raise NoTable(name, "with fickle_passenger its steps depart from its table")
-    states, actions = (labels_of_space(space) for space in spaces)
+    states, actions = (values_of(space) for space in spaces)
     start = _start(env, states, name)
     try:
         rows = [
@@ -103,18 +54,15 @@ def from_gymnasium(
         actions,
         Outcomes(*zip(*rows, strict=True)),
         start=start,
-        horizon=time_limit(env) if horizon is None else horizon,
-        r_min=r_min,
+        horizon=source.horizon,
+        r_min=source.r_min,
         layout=_lake(core),
         where=lambda i: f"{name}, P[{states[rows[i][0]]}][{actions[rows[i][1]]}]",
     )
     _compare_with_play(env, table, name)
+    if source.r_max is not None:
+        raise InputError(f"{name}: r_max is for environments without a table; this one's is {table.r_max:g}")
     return table
-
-
-def labels_of_space(space: Any) -> range:
-    """The values of a `Discrete` space."""
-    return range(int(space.start), int(space.start + space.n))
 
 
 def _start(env: gymnasium.Env[Any, Any], states: range, name: str) -> Any:

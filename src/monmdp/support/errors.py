@@ -1,7 +1,8 @@
 """The error for bad input, and help with typos."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -15,3 +16,14 @@ def unknown(kind: str, given: object, valid: Iterable[object]) -> InputError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
     return InputError(f"unknown {kind} '{given}'.{hint} Valid: {listed or 'none'}.")
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Begin each `InputError` from within with `place`, unless it does so already."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(place)):
+            raise
+        raise InputError(f"{place}: {error}") from None

@@ -8,7 +8,7 @@ from monmdp.support.errors import InputError
 
 # A path may hold colons of its own, so a file's name runs to its suffix.
 _PYTHON = re.compile(r"(?P<head>.+?\.py)(?::(?P<member>[^:=,]*))?(?::(?P<options>.*))?", re.I | re.S)
-_FILE = re.compile(r"(?P<head>.+?\.(?:toml|csv))(?::(?P<options>.*))?", re.I | re.S)
+_FILE = re.compile(r"(?P<head>.+?\.(?:toml|csv|tsv|parquet))(?::(?P<options>.*))?", re.I | re.S)
 _PLAIN = re.compile(r"(?P<head>[^:]*)(?::(?P<options>.*))?", re.S)
 _COMMA = re.compile(r",(?![^\[\]()]*[\])])")  # one that is not inside brackets
 _LONGEST = 4096

@@ -7,6 +7,8 @@ import re
 import sys
 import traceback
 import types
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,14 @@ class UserCode:
             own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__]
             raise InputError(f"{self.path}: {unknown('class or function', self.member, own)}")
         return getattr(module, self.member)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Report an exception from within as bad input, at its line of this file."""
+        try:
+            yield
+        except Exception as error:
+            raise _fault(self.path, error) from error
 
     def digest(self) -> str:
         """Covers the file, and the modules beside it that it imports."""
@@ -106,14 +116,19 @@ def _executed(path: Path, source: str) -> types.ModuleType:
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+        raise _fault(path, error) from error
     finally:
         sys.dont_write_bytecode = bytecode
         sys.path.remove(str(path.parent))
     vars(module)["__neighbours__"] = _forget_neighbours(path.parent, set(sys.modules) - before)
     return module
+
+
+def _fault(path: Path, error: Exception) -> InputError:
+    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+    place = f"{path}, line {lines[-1]}" if lines else path
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return InputError(f"{place}: {kind}{error}")
 
 
 def _forget_neighbours(folder: Path, imported: set[str]) -> list[tuple[str, str]]:

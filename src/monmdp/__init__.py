@@ -15,16 +15,26 @@ if TYPE_CHECKING:
     from monmdp.compiler import compilable as compilable
     from monmdp.exact import Solution as Solution
     from monmdp.exact import solve as solve
+    from monmdp.experiments import Experiment as Experiment
+    from monmdp.experiments import Results as Results
+    from monmdp.experiments import load_experiment as load_experiment
+    from monmdp.experiments import open_results as open_results
+    from monmdp.experiments import run as run
+    from monmdp.gym import tableless as tableless
     from monmdp.model import Environment as Environment
     from monmdp.model import Monitor as Monitor
     from monmdp.model import Problem as Problem
     from monmdp.model import Response as Response
     from monmdp.model import Spec as Spec
     from monmdp.model import Step as Step
+    from monmdp.problems import Outcome as Outcome
+    from monmdp.problems import environment_from_arrays as environment_from_arrays
+    from monmdp.problems import environment_from_function as environment_from_function
     from monmdp.problems import make_environment as make_environment
     from monmdp.problems import make_monitor as make_monitor
     from monmdp.problems import make_problem as make_problem
-    from monmdp.problems.gym_tables import from_gymnasium as from_gymnasium
+    from monmdp.problems import monitor_from_arrays as monitor_from_arrays
+    from monmdp.problems import monitor_from_function as monitor_from_function
     from monmdp.support.errors import InputError as InputError
     from monmdp.training import Run as Run
     from monmdp.training import Trainer as Trainer
@@ -34,9 +44,19 @@ _PUBLIC = {
     "agents": ("Agent", "greedy"),
     "compiler": ("compilable",),
     "exact": ("Solution", "solve"),
+    "experiments": ("Experiment", "Results", "load_experiment", "open_results", "run"),
+    "gym": ("tableless",),
     "model": ("Environment", "Monitor", "Problem", "Response", "Spec", "Step"),
-    "problems": ("make_environment", "make_monitor", "make_problem"),
-    "problems.gym_tables": ("from_gymnasium",),
+    "problems": (
+        "Outcome",
+        "environment_from_arrays",
+        "environment_from_function",
+        "make_environment",
+        "make_monitor",
+        "make_problem",
+        "monitor_from_arrays",
+        "monitor_from_function",
+    ),
     "support.errors": ("InputError",),
     "training": ("Run", "Trainer", "train"),
 }

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,22 @@ from monmdp.model.environment import Environment
 from monmdp.model.monitor import Monitor
 from monmdp.model.view import KnownMonitor, Spec
 from monmdp.support.arrays import Bools, Floats, Ints, content_digest, frozen, offsets_of
+
+
+def joint_spec(env: Any, monitor: Monitor, gamma: float) -> Spec:
+    """What an agent is told about `env`, which needs only labels, reward bounds and a time limit."""
+    return Spec(
+        env_states=len(env.states),
+        env_actions=len(env.actions),
+        monitor_states=len(monitor.states),
+        monitor_actions=len(monitor.actions),
+        r_min=env.r_min,
+        r_max=env.r_max,
+        c_min=monitor.responses.reward.min(),
+        c_max=monitor.responses.reward.max(),
+        gamma=gamma,
+        horizon=env.horizon,
+    )
 
 
 class Problem:
@@ -23,18 +40,7 @@ class Problem:
 
     def __init__(self, env: Environment, monitor: Monitor, gamma: float = 0.99) -> None:
         self.env, self.monitor = env, monitor
-        self._spec = Spec(
-            env_states=len(env.states),
-            env_actions=len(env.actions),
-            monitor_states=len(monitor.states),
-            monitor_actions=len(monitor.actions),
-            r_min=env.r_min,
-            r_max=env.r_max,
-            c_min=monitor.responses.reward.min(),
-            c_max=monitor.responses.reward.max(),
-            gamma=gamma,
-            horizon=env.horizon,
-        )
+        self._spec = joint_spec(env, monitor, gamma)
         self.gamma = self._spec.gamma
         case = np.broadcast_to(monitor.classify(env.outcomes), env.outcomes.state.shape).astype(np.int64)
         self.case: Ints = frozen(

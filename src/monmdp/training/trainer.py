@@ -3,20 +3,19 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import numpy as np
-from numba.core.errors import NumbaError
 from pydantic import Field
 
 from monmdp.agents import DEFAULT_AGENT, AgentRecipe, agent_recipe
 from monmdp.agents.catalog import AgentFactory
 from monmdp.compiler import Compiled, kernel
 from monmdp.exact import Solution
-from monmdp.model import Problem
+from monmdp.model import KnownMonitor, Problem, Spec
 from monmdp.support.arrays import Bools, Floats, Ints
-from monmdp.support.errors import InputError
 from monmdp.support.options import checked
+from monmdp.training.host import Host, compiling
 from monmdp.training.loop import advance
 from monmdp.training.measures import MEASURES, checkpoint_steps, reach_and_settle
 from monmdp.training.world import Ledger, TableWorld
@@ -53,6 +52,21 @@ class Run:
         return int(reach_and_settle(self.step, self.measures["worst_case_return"], self.optimal_return)[1])
 
 
+class Playable(Protocol):
+    """A problem without tables, which supplies its own world for the loop."""
+
+    optimal_return: float
+
+    @property
+    def known_monitor(self) -> KnownMonitor: ...
+
+    def spec(self, steps: int | None = None) -> Spec: ...
+
+    def world(
+        self, ledger: Ledger, rng: np.random.Generator, eval_episodes: int, eval_rng: np.random.Generator
+    ) -> Any: ...
+
+
 def generators(seed: int) -> list[np.random.Generator]:
     """Independent streams from one seed: for the world, the agent, and sampled evaluation."""
     return np.random.default_rng(checked("seed", seed, Seed)).spawn(3)
@@ -63,7 +77,7 @@ class Trainer:
 
     def __init__(
         self,
-        problem: Problem | Solution,
+        problem: Problem | Solution | Playable,
         agent: str | AgentFactory | AgentRecipe = DEFAULT_AGENT,
         *,
         steps: int = 20_000,
@@ -76,23 +90,26 @@ class Trainer:
         recipe, checkpoints = agent_recipe(agent), checkpoint_steps(steps, eval_every)
         eval_episodes = checked("eval_episodes", eval_episodes, Annotated[int, Field(ge=0, le=10**6)])
         world_rng, agent_rng, eval_rng = generators(seed)
-        solution = problem if isinstance(problem, Solution) else Solution(problem)
-        self.spec, self._optimal_return = solution.problem.spec(int(checkpoints[-1])), solution.optimal_return
-        monitor = solution.problem.known_monitor if recipe.needs_monitor else None
+        source = Solution(problem) if isinstance(problem, Problem) else problem
+        told = source.problem if isinstance(source, Solution) else source
+        self.spec, self._optimal_return = told.spec(int(checkpoints[-1])), source.optimal_return
+        monitor = told.known_monitor if recipe.needs_monitor else None
         self._agent: Any = recipe.build(self.spec, agent_rng, monitor)
         self._ledger = Ledger(self.spec, checkpoints)
-        self._world: Any = Compiled(TableWorld(solution, self._ledger, world_rng, eval_episodes, eval_rng))
         self._advance: Callable[..., None] = advance
-        if compiled and self._agent.compiled:
-            self._agent = Compiled(self._agent)
-            try:
+        parts = (self._ledger, world_rng, eval_episodes, eval_rng)
+        self._world: Any
+        if not isinstance(source, Solution):
+            self._world, self._agent = (
+                source.world(*parts),
+                Host(recipe.name, self.spec, self._agent, compiled),
+            )
+        elif compiled and self._agent.compiled:
+            self._world, self._agent = Compiled(TableWorld(source, *parts)), Compiled(self._agent)
+            with compiling(recipe.name):
                 self._advance = kernel(advance, self._world, self._agent, 0, nogil=True)
-            except NumbaError as error:
-                raise InputError(
-                    f"{recipe.name} cannot be compiled; it runs without `compiled = True`.\n{error}"
-                ) from None
         else:
-            self._world = _FromPython(self._world)
+            self._world = _FromPython(Compiled(TableWorld(source, *parts)))
         self.done = 0
         self._advance(self._world, self._agent, 0)
 
@@ -138,7 +155,7 @@ class _FromPython:
 
 
 def train(
-    problem: Problem | Solution,
+    problem: Problem | Solution | Playable,
     agent: str | AgentFactory | AgentRecipe = DEFAULT_AGENT,
     *,
     steps: int = 20_000,

@@ -8,13 +8,18 @@ import types
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from monmdp.compiler.fragments import FragmentCompiler, KernelCompiler
 
 log = logging.getLogger("monmdp")
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _KERNEL_FOLDERS = ("compiler", "model", "exact", "agents", "training")
 
@@ -87,7 +92,7 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
     )
     clone.__qualname__ = f"{function.__qualname__}_{tag.hexdigest()[:16]}"
     ours = is_ours(function) and all(getattr(kind, "cacheable", True) for kind in signature)
-    dispatcher = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **jit_options(function))(clone)
+    dispatcher = numba.njit(nogil=nogil, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **_jit_options(function))(clone)
     if ours:
         with suppress(RuntimeError):  # no folder can be written
             dispatcher._cache = _Cache(clone)
@@ -96,6 +101,17 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
     return dispatcher
 
 
-def jit_options(function: Any) -> dict[str, Any]:
+def _jit_options(function: Any) -> dict[str, Any]:
     """Users' code keeps Python's checks on indices and division; ours is tested with them instead."""
     return {"error_model": "numpy"} if is_ours(function) else {"boundscheck": True}
+
+
+def callee_options(function: Any) -> dict[str, Any]:
+    """The options for a function that only compiled code calls."""
+    return _jit_options(function) | ({"pipeline_class": FragmentCompiler} if is_ours(function) else {})
+
+
+def compilable(function: _Function) -> _Function:
+    """Marks a plain function that compiled methods may call. It stays callable from Python."""
+    register_jitable(**callee_options(function))(function)
+    return function

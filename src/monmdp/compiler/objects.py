@@ -19,6 +19,7 @@ from monmdp.support.errors import InputError
 
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 _VIEWS = {types.boolean: np.bool_, types.int64: np.int64, types.float64: np.float64}
+_array_kinds: dict[object, Any] = {}
 
 
 class Compiled:
@@ -51,8 +52,9 @@ class Compiled:
             elif slot.kind in _VIEWS:
                 self._view(slot.offset, _VIEWS[slot.kind])[0] = value
             else:
-                _access(slot)(structs.STORE, self._address + slot.offset, value)
-                held.append((_access(slot), slot.offset, value))
+                access = _access(slot.kind)
+                access(structs.STORE, self._address + slot.offset, value)
+                held.append((access, slot.offset, value))
         weakref.finalize(self, _release, self._memory, held).atexit = False
 
     def __getattr__(self, name: str) -> Any:
@@ -65,7 +67,7 @@ class Compiled:
                 return self._view(slot.offset, _VIEWS[slot.kind]).item()
             if slot.lent or isinstance(value, Compiled):
                 return value
-            return _access(slot)(structs.LOAD, self._address + slot.offset, value)
+            return _access(slot.kind)(structs.LOAD, self._address + slot.offset, value)
         function = getattr(type(self._original), name)
 
         def call(*args: Any) -> Any:
@@ -90,8 +92,9 @@ def _nests(value: object) -> bool:
     return getattr(type(value), "compiled", False) is True
 
 
-def _access(slot: Slot) -> Callable[..., Any]:
-    return compile_for(structs.access, (types.int64, types.int64, slot.kind), False)
+@functools.cache
+def _access(kind: Any) -> Callable[..., Any]:
+    return compile_for(structs.access, (types.int64, types.int64, kind), False)
 
 
 def _release(memory: np.ndarray, held: list[tuple[Callable[..., Any], int, Any]]) -> None:
@@ -104,6 +107,11 @@ def _kind(owner: object, name: str, value: Any) -> Any:
         return _SCALARS[type(value)]
     if isinstance(value, Compiled):
         return value._numba_type_
+    if type(value) is np.ndarray:  # Numba takes longer to type a run's arrays than a short run takes
+        key = (value.dtype, value.ndim, value.flags.num)
+        if key not in _array_kinds:
+            _array_kinds[key] = numba.typeof(value)
+        return _array_kinds[key]
     if value is None or isinstance(value, np.ndarray | np.generic | np.random.Generator | str | tuple):
         return numba.typeof(value)
     raise InputError(

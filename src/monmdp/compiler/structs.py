@@ -26,7 +26,7 @@ from numba.extending import (
     unbox,
 )
 
-from monmdp.compiler.cache import jit_options
+from monmdp.compiler.cache import callee_options
 
 #: The class behind each type's name. Types are pickled into the disk cache, so they hold only the name.
 classes: dict[str, type] = {}
@@ -112,7 +112,7 @@ def _replace(context: Any, builder: Any, pointer: Any, kind: Any, value: Any) ->
 
 @functools.cache
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **jit_options(function))(function)
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **callee_options(function))(function)
 
 
 def _method_type(struct: StructType, name: str) -> Any:

@@ -21,6 +21,7 @@ from monmdp.training.measures import MEASURES, checkpoint_steps, reach_and_settl
 from monmdp.training.world import Ledger, TableWorld
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Episodes = Annotated[int, Field(ge=0, le=10**6)]
 _CHUNK_SECONDS = 0.1
 
 
@@ -88,7 +89,7 @@ class Trainer:
     ) -> None:
         """`eval_episodes` samples the returns. `compiled=False` runs a compiled agent as plain Python."""
         recipe, checkpoints = agent_recipe(agent), checkpoint_steps(steps, eval_every)
-        eval_episodes = checked("eval_episodes", eval_episodes, Annotated[int, Field(ge=0, le=10**6)])
+        eval_episodes = checked("eval_episodes", eval_episodes, Episodes)
         world_rng, agent_rng, eval_rng = generators(seed)
         source = Solution(problem) if isinstance(problem, Problem) else problem
         told = source.problem if isinstance(source, Solution) else source

@@ -1,0 +1,51 @@
+"""Functions that only compiled code calls are kept as LLVM code, to be optimised once with their caller.
+
+Numba would optimise each function together with all that it calls, and turn each into machine code. With
+methods nested five deep, that repeated work is half of the time spent compiling.
+"""
+
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _Fragment(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> "_Fragment":
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """Numba tells a library's `codegen` where the function's Python objects are. A fragment has none."""
+
+
+class FragmentCompiler(Compiler):
+    """For functions that neither call themselves nor touch Python objects, as `print` does."""
+
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
+        fragment = _Fragment(target_context.codegen(), "fragment")
+        super().__init__(typing_context, target_context, fragment, *rest)
+
+
+class _Whole(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        # LLVM inlines a private function that has one caller, however long it is.
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN6monmdp") and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class KernelCompiler(Compiler):
+    """For the function that Python calls, which takes in the fragments."""
+
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
+        whole = _Whole(target_context.codegen(), "kernel")
+        whole.enable_object_caching()
+        super().__init__(typing_context, target_context, whole, *rest)

@@ -6,7 +6,11 @@ import sys
 import time
 
 #: Modules of this package. Each has `measure()`, which yields `Figure`s.
-SECTIONS = ("runs",)
+SECTIONS = (
+    "runs",
+    "learning",
+    "solver",
+)
 
 
 def main() -> int:

@@ -25,8 +25,8 @@ class DirectedE2(Agent):
         *,
         q0: Number = -10.0,
         r0: Number | None = None,
-        alpha: Fraction = 1.0,
-        alpha_end: Probability = 0.1,
+        alpha: Fraction | None = None,
+        alpha_end: Probability | None = None,
         threshold: NonNegative = 0.01,
     ) -> None:
         self.spec, self.rng, self.threshold = spec, rng, float(threshold)
@@ -39,11 +39,11 @@ class DirectedE2(Agent):
         require_memory(4 * spec.states * rows * pairs, f"directed-e2 on {pairs:,} joint pairs")
         self.psi = np.ones((spec.states, rows, pairs), np.float32)
         self.learner = QLearning(spec, rng, q0=q0, r0=r0, alpha=alpha, alpha_end=alpha_end)
-        self.goal = 0
+        self.goal = self.goal_visits = 0
 
     def act(self, state: int) -> int:
         learner, actions = self.learner, self.spec.actions
-        if math.log(learner.steps + 2) <= self.threshold * learner.visits.flat[self.goal]:
+        if math.log(learner.steps + 2) <= self.threshold * self.goal_visits:
             return greedy(learner.q[state], self.rng)
         if learner.acts_at_random():
             return uniform_below(self.rng, actions)
@@ -92,10 +92,9 @@ class DirectedE2(Agent):
                 out[goal] = max(out[goal], other[goal])
 
     def _choose_goal(self) -> None:
-        """The first least visited pair. All before the old goal have been visited more than it had."""
-        visits = self.learner.visits.reshape(-1)
-        for pair in range(self.goal + 1, len(visits)):
-            if visits[pair] < visits[self.goal]:
-                self.goal = pair
-                return
-        self.goal = int(visits.argmin())
+        """The first of the least visited pairs."""
+        visits, goal = self.learner.visits.reshape(-1), 0
+        for pair in range(len(visits)):
+            if visits[pair] < visits[goal]:
+                goal = pair
+        self.goal, self.goal_visits = goal, int(visits[goal])

@@ -168,14 +168,20 @@ def value_ceiling(spec: Spec) -> float:
     return max(best, best / (1 - spec.gamma))
 
 
+def _reward_beta(spec: Spec, given: float | None) -> float:
+    """The published β is for rewards of size 1 or more. Smaller ones would drown in its bonuses."""
+    size = max(-spec.r_min, spec.r_max) or max(-spec.c_min, spec.c_max)
+    return Settings.beta * min(size, 1.0) if given is None else given
+
+
 def monitored_mbie_eb(
     spec: Spec,
     rng: np.random.Generator,
     *,
     q0: Number | None = None,
-    beta: NonNegative = Settings.beta,
-    beta_env: NonNegative = Settings.beta_env,
-    beta_monitor: NonNegative = Settings.beta_monitor,
+    beta: NonNegative | None = None,
+    beta_env: NonNegative | None = None,
+    beta_monitor: NonNegative | None = None,
     beta_observe: NonNegative = Settings.beta_observe,
     beta_kl: NonNegative = Settings.beta_kl,
     kappa_base: Annotated[float, Field(gt=1)] = 1.005,
@@ -185,9 +191,9 @@ def monitored_mbie_eb(
     """The thesis's agent: episodes that seek unseen rewards, then planning with r_min for the rest."""
     settings = Settings(
         q0=value_ceiling(spec) if q0 is None else q0,
-        beta=beta,
-        beta_env=beta_env,
-        beta_monitor=beta_monitor,
+        beta=_reward_beta(spec, beta),
+        beta_env=_reward_beta(spec, beta_env),
+        beta_monitor=_reward_beta(spec, beta_monitor),
         beta_observe=beta_observe,
         beta_kl=beta_kl,
         kappa_base=kappa_base,
@@ -198,21 +204,23 @@ def monitored_mbie_eb(
     return KnownMonitorMBIEEB(spec, rng, settings, known_monitor)
 
 
-def _ablation(spec: Spec, rng: np.random.Generator, q0: float | None, beta: float, pin_unseen: bool) -> Agent:
-    start = value_ceiling(spec) if q0 is None else q0
+def _ablation(
+    spec: Spec, rng: np.random.Generator, q0: float | None, beta: float | None, pin_unseen: bool
+) -> Agent:
+    start, beta = value_ceiling(spec) if q0 is None else q0, _reward_beta(spec, beta)
     settings = Settings(q0=start, beta=beta, beta_env=beta, beta_monitor=beta, pin_unseen=pin_unseen)
     return MonitoredMBIEEB(spec, rng, settings)
 
 
 def mbie_eb(
-    spec: Spec, rng: np.random.Generator, *, q0: Number | None = None, beta: NonNegative = Settings.beta
+    spec: Spec, rng: np.random.Generator, *, q0: Number | None = None, beta: NonNegative | None = None
 ) -> Agent:
     """Ablation: no observation episodes, and optimism about every reward not yet shown."""
     return _ablation(spec, rng, q0, beta, pin_unseen=True)
 
 
 def pessimistic_mbie_eb(
-    spec: Spec, rng: np.random.Generator, *, q0: Number | None = None, beta: NonNegative = Settings.beta
+    spec: Spec, rng: np.random.Generator, *, q0: Number | None = None, beta: NonNegative | None = None
 ) -> Agent:
     """Ablation: no observation episodes, and r_min for a reward hidden at the first try."""
     return _ablation(spec, rng, q0, beta, pin_unseen=False)

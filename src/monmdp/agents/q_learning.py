@@ -7,7 +7,7 @@ import numpy as np
 
 from monmdp.agents.contract import Agent
 from monmdp.agents.mbie_eb import value_ceiling
-from monmdp.agents.parts.choice import greedy, largest, uniform_below
+from monmdp.agents.parts.choice import greedy, largest, smallest, uniform_below
 from monmdp.model import Spec, Step
 from monmdp.support.arrays import Floats
 from monmdp.support.options import Fraction, Number, Probability
@@ -31,16 +31,21 @@ class QLearning(Agent):
         explore: Literal["epsilon", "optimism", "count-bonus", "ucb", "long-term-ucb"] = "epsilon",
         q0: Number | None = None,
         r0: Number | None = None,
-        alpha: Fraction = 1.0,
-        alpha_end: Probability = 0.05,
+        alpha: Fraction | None = None,
+        alpha_end: Probability | None = None,
     ) -> None:
+        """`alpha` alone is a constant step size. With neither it nor `alpha_end`, α falls from 1 to 0.05."""
         self.spec, self.rng = spec, rng
         self.hidden = _CONSTANT if not isinstance(hidden, str) else _MODEL if hidden == "model" else _IGNORE
         self.stand_in = 0.0 if isinstance(hidden, str) else float(hidden)
         self.explore = _EXPLORE.index(explore)
-        self.alpha, self.alpha_end = float(alpha), float(alpha_end)
+        self.alpha = 1.0 if alpha is None else float(alpha)
+        self.alpha_end = float((alpha or 0.05) if alpha_end is None else alpha_end)
+        if q0 is None:
+            # Unlearning the ceiling takes hundreds of visits to each pair. Only `optimism` relies on it.
+            q0 = value_ceiling(spec) if explore == "optimism" else spec.r_max + spec.c_max
         self.steps = 0
-        self.q = np.full((spec.states, spec.actions), float(value_ceiling(spec) if q0 is None else q0))
+        self.q = np.full((spec.states, spec.actions), float(q0))
         self.visits, self.long_term_visits = np.zeros((2, spec.states, spec.actions))  # N and W
         pairs = (spec.env_states, spec.env_actions)
         self.shown = np.zeros(pairs)
@@ -61,7 +66,7 @@ class QLearning(Agent):
         self.steps += 1
         self.visits[x, u] += 1
         if self.explore == _LONG_TERM_UCB:
-            later = self.visits[x, u] + gamma * self.long_term_visits[step.next_state].min()
+            later = self.visits[x, u] + gamma * smallest(self.long_term_visits[step.next_state])
             target = self.visits[x, u] / (1 - gamma) if step.terminated else later
             self.long_term_visits[x, u] += alpha * (target - self.long_term_visits[x, u])
         if self.hidden == _IGNORE and not step.shown:

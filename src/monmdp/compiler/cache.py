@@ -92,7 +92,9 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
     )
     clone.__qualname__ = f"{function.__qualname__}_{tag.hexdigest()[:16]}"
     ours = is_ours(function) and all(getattr(kind, "cacheable", True) for kind in signature)
-    dispatcher = numba.njit(nogil=nogil, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **_jit_options(function))(clone)
+    dispatcher = numba.njit(
+        nogil=nogil, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **_jit_options(function)
+    )(clone)
     if ours:
         with suppress(RuntimeError):  # no folder can be written
             dispatcher._cache = _Cache(clone)

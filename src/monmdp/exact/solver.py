@@ -9,7 +9,8 @@ from monmdp.exact.dynamics import Dynamics
 from monmdp.support.arrays import Floats, rows_of
 
 _ROUNDING = 2.0**-50  # of one backup, relative to the largest value
-_PRECISION = 1e-13  # the Bellman residual aimed for, relative to the largest value
+_PRECISION = 1e-13  # the Bellman residual aimed for, relative to each value plus the smallest reward
+_TIE = 1e-11  # the widest gap between tied actions, relative to their value
 _ROUNDS = 12  # between two exact evaluations, which take over where sweeps are slow (γ near 1)
 _POLICY_SWEEPS = 30
 _MOST_EVALUATIONS = 200
@@ -30,8 +31,9 @@ class Values:
 
     @property
     def policy(self) -> Floats:
-        """(joint states, joint actions) probabilities: uniform over the actions that may be the best."""
-        best = self.q >= self.v[:, None] - 2 * self.error_bound
+        """(joint states, joint actions) probabilities: uniform over the best actions."""
+        # The bound alone is too wide for a tie where γ is near 1, or some values dwarf the others.
+        best = self.q >= (self.v - np.minimum(2 * self.error_bound, _TIE * np.abs(self.v)))[:, None]
         return best / best.sum(axis=1, keepdims=True)
 
 
@@ -39,9 +41,14 @@ def optimal_values(dynamics: Dynamics, reward: Floats) -> Values:
     """The optimal values when each of the environment's outcomes pays its entry in `reward`."""
     sweeper = _Sweeper(dynamics, dynamics.pair_rewards(reward))
     compiled = Compiled(sweeper)
-    for _ in range(_MOST_EVALUATIONS):
-        if compiled.iterate(_ROUNDS):
+    # Relative to the largest value alone, one huge penalty would leave all the other values rough.
+    sizes = np.abs(np.append(reward, [] if reward.any() else dynamics.cost))
+    goal = _PRECISION * float(sizes.min(where=sizes > 0, initial=sizes.max()))
+    for evaluations in range(_MOST_EVALUATIONS):
+        if compiled.iterate(_ROUNDS, goal):
             break
+        if evaluations and compiled.fill_q() <= _PRECISION * np.abs(sweeper.v).max():
+            break  # rounding in the large values keeps the small ones moving
         sweeper.evaluate_exactly()
     residual = compiled.fill_q()
     v = sweeper.q.max(axis=1)
@@ -60,7 +67,7 @@ class _Sweeper:
         self.pair, self.monitor_pair = np.zeros((2, len(reward)), np.uint32)
         self.pay = np.zeros(len(reward))
 
-    def iterate(self, rounds: int) -> bool:
+    def iterate(self, rounds: int, goal: float) -> bool:
         """Improve and evaluate in turn. Returns whether the values have converged."""
         for s in range(self.dynamics.spec.env_states):
             self._spread(s)
@@ -68,7 +75,6 @@ class _Sweeper:
             change = 0.0
             for backward in (True, False):
                 change = self._sweep(backward, True)
-                goal = _PRECISION * max(self.v.max(), -self.v.min())
                 if change <= goal:
                     return True
             for sweep in range(_POLICY_SWEEPS):
@@ -77,7 +83,10 @@ class _Sweeper:
         return False
 
     def _sweep(self, backward: bool, improve: bool) -> float:
-        """Back up every state in place, by the best action or the present one. Returns the largest change."""
+        """Back up every state in place, by the best action or the present one.
+
+        Returns the largest change, less the part of it that is negligible beside its value.
+        """
         spec = self.dynamics.spec
         change = 0.0
         for i in range(spec.env_states):
@@ -88,7 +97,7 @@ class _Sweeper:
                     value = self._improve(s, m)
                 else:
                     value = self.pay[x] + self._future(self.pair[x], self.monitor_pair[x])
-                change = max(change, abs(value - self.v[x]))
+                change = max(change, abs(value - self.v[x]) - _PRECISION * abs(value))
                 self.v[x] = value
             self._spread(s)
         return change

@@ -1,12 +1,12 @@
 """All that an agent may know: what it is told at the start, and what it sees of each step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
 from monmdp.support.arrays import Bools, Floats, Ints
 from monmdp.support.errors import InputError
 from monmdp.support.limits import DEFAULT_HORIZON, MAX_JOINT_PAIRS, require_at_most
-from monmdp.support.options import Count, Discount, Horizon, Number, checked, parameters
+from monmdp.support.options import Count, Discount, Horizon, Number, checked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +36,9 @@ class Spec:
 
     def __post_init__(self) -> None:
         values: dict[str, Any] = vars(self)
-        for name, parameter in parameters(Spec).items():
-            values[name] = checked(name, values[name], parameter.annotation)
+        for given in fields(Spec):
+            if given.init:
+                values[given.name] = checked(given.name, values[given.name], given.type)
         values["states"] = self.env_states * self.monitor_states
         values["actions"] = self.env_actions * self.monitor_actions
         require_at_most(self.states * self.actions, MAX_JOINT_PAIRS, "joint state-action pairs")

@@ -22,6 +22,14 @@ def largest(scores: Floats) -> float:
 
 
 @compilable
+def smallest(scores: Floats) -> float:
+    least = scores[0]
+    for i in range(1, len(scores)):
+        least = min(least, scores[i])
+    return least
+
+
+@compilable
 def greedy(scores: Floats, rng: np.random.Generator) -> int:
     """The index of the highest of `scores`, uniformly among equals."""
     best, ties, choice = largest(scores), 0, 0

@@ -5,7 +5,7 @@ import numpy as np
 from monmdp.agents.parts.counts import Successors
 from monmdp.model import Spec
 
-_POLICY_SWEEPS = 9  # after each full sweep
+_POLICY_SWEEPS = 16  # after each full sweep
 _SETTLED = 1e-7  # a change, relative to the largest value, below which planning stops
 
 

@@ -126,7 +126,7 @@ def _draw_panel(axes: Axes, panel: Panel, measure: str, styles: dict[str, Any], 
         MaxNLocator(5 if axes.bbox.width > 2 * axes.figure.dpi else 2, steps=[1, 2, 2.5, 5, 10], integer=True)
     )
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     if measure.endswith("return") and panel.exact:
         optimum = panel.problem.optimal_return

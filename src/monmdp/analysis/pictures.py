@@ -40,7 +40,7 @@ _ANGLES = {"→": 0, "↑": 90, "←": 180, "↓": 270}
 _ARROW = np.array(
     [(0, 0.07), (0.4, 0.07), (0.4, 0.24), (0.84, 0), (0.4, -0.24), (0.4, -0.07), (0, -0.07), (0, 0)]
 )
-_CELL, _WIDTH, _GAP = 0.3, 10.0, 0.2  # inches
+_CELL, _WIDTH, _GAP = 0.3, 12.0, 0.2  # inches
 _MOST_TABLE_ROWS = 60
 
 
@@ -126,7 +126,7 @@ def draw_maps(
         )
 
     key = map_key(layout, panels, monitor_actions, button)
-    key += [f"shade: visits in training, from 0 to {number(most)} on a log scale"] * bool(most)
+    key += [f"shade: visits in training, from 0 to {number(most)} on a square-root scale"] * bool(most)
     lines = textwrap.wrap("; ".join(key), int(width * 16), max_lines=8)
     top += 0.22 + line_height
     axes.text(_GAP, top - 0.04, "\n".join(lines), size=7.5, va="top", color="#444444")
@@ -141,7 +141,7 @@ def _colours(symbols: np.ndarray, panel: MapPanel, most: float) -> np.ndarray:
     if panel.visits is None:
         colours, fills = np.full((*symbols.shape, 3), to_rgb(_FLOOR)), list(_FILLS)
     else:
-        heat = np.log1p(panel.visits.reshape(symbols.shape)) / math.log1p(most or 1)
+        heat = np.sqrt(panel.visits.reshape(symbols.shape) / (most or 1))
         colours, fills = _HEAT(heat)[..., :3], [WALL]
     for symbol in fills:
         colours[symbols == symbol] = to_rgb(_FILLS[symbol])

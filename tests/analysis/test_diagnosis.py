@@ -1,0 +1,62 @@
+import pytest
+
+from monmdp import Environment, make_problem, solve
+from monmdp.analysis import diagnose, explain
+from monmdp.model import Outcomes
+from monmdp.problems.grid import grid_world
+
+
+def findings(env, monitor):
+    solution = solve(make_problem(env, monitor))
+    return diagnose(solution), " ".join(explain(solution).split())
+
+
+def test_a_walled_off_goal_is_pointed_out():
+    facts, text = findings(grid_world("Sg#G"), "mdp")
+    assert (facts["best_reachable_reward"], facts["optimal_return"]) == pytest.approx((0.1, 0.099))
+    assert "The largest reward, 1, cannot be reached" in text
+    assert "cannot be reached" not in findings(grid_world("Sg.G"), "mdp")[1]
+
+
+def test_a_monitor_that_never_shows_is_pointed_out():
+    facts, text = findings("hazard", "full-random:rho=0")
+    assert (facts["solvable"], facts["smallest_chance"]) == (False, None)
+    assert "never shows a reward" in text
+
+
+def test_river_swim_misleads_only_agents_that_average_by_pair():
+    facts, text = findings("river-swim", "semi-random")
+    means = {"shown_mean": 0.3 / 0.7, "worst_case_mean": 0.6, "true_mean": 0.6}
+    assert facts["biased"] == [pytest.approx({"state": 5, "action": 1, **means})]
+    assert facts["biased_by_outcome"] == []
+    assert "monitored-mbie-eb" in text
+    assert "is not misled" in text
+
+
+def test_slipping_into_hidden_cells_biases_the_shown_mean():
+    facts, _ = findings(grid_world("S.G\n???", slip=0.2), "ask")
+    first = facts["biased"][0]
+    assert (first["state"], first["action"]) == (0, 0)
+    assert (first["shown_mean"], first["worst_case_mean"]) == pytest.approx((0, -10 * 0.2 / 4))
+    assert facts["biased_by_outcome"] == []
+
+
+@pytest.mark.parametrize(("monitor", "misled"), [("semi-random", True), ("full-random:rho=0.5", False)])
+def test_two_rewards_on_the_way_to_one_state_can_mislead_every_agent(monitor, misled):
+    coin = Environment(["here"], ["toss"], Outcomes(0, 0, 0, [0.5, 0.5], [0.0, 1.0]))
+    facts, text = findings(coin, monitor)
+    assert facts["biased_by_outcome"] == [{"state": "here", "action": "toss", "next_state": "here"}] * misled
+    assert ("misled too" in text) == misled
+
+
+def test_cost_of_caution_by_hand():
+    outcomes = Outcomes(0, [0, 1, 2], 0, 1.0, [5.0, 2.0, -1.0], True, hidden=[True, False, False])
+    facts, _ = findings(Environment(1, 3, outcomes), "full-random:rho=0.25")
+    keys = ("optimal_return", "full_information_return", "cost_of_caution", "smallest_chance")
+    assert [facts[key] for key in keys] == pytest.approx([2, 5, 3, 0.25])
+
+
+def test_a_large_problem_is_explained_briefly():
+    solution = solve(make_problem(grid_world("S" + "?." * 500 + "G", horizon=2000, slip=0.1), "ask"))
+    assert len(solution.never_observable) > 1000
+    assert len(explain(solution).splitlines()) < 45

@@ -86,13 +86,14 @@ def draw_curves(panels: list[Panel], measure: str, contenders: list[str], smooth
     legend_height = 0.12 + math.ceil(len(handles) / across) * (0.2 if longest <= 60 else 0.34)
     height = rows * high + 0.3 + legend_height
     figure = Figure((width, height), dpi=200 if columns < 4 else 130)
+    room = int(wide * 13.5)
+    one_line = all(len(panel.title) <= room for panel in panels)
     for place, panel in enumerate(panels):
         row, column = divmod(place, columns)
         left, bottom = 0.75 + column * wide, 0.55 + (rows - 1 - row) * high
         axes = figure.add_axes((left / width, bottom / height, (wide - 0.55) / width, (high - 0.65) / height))
         _draw_panel(axes, panel, measure, styles, smoothing)
-        room = int(wide * 13.5)
-        names = [panel.title] if len(panel.title) <= room else [panel.env, panel.monitor]
+        names = [panel.title] if one_line else [panel.env, panel.monitor]
         axes.set_title("\n".join(wrapped(name, room, 1) for name in names), fontsize=8.5, y=1, pad=4)
     _add_legend(figure, handles, across)
     figure.supxlabel("Training steps", y=0.08 / height, fontsize=10)
@@ -161,6 +162,7 @@ def _fit_returns(axes: Axes, values: np.ndarray, optimum: float) -> None:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     unit = 10.0 ** math.ceil(math.log10(max(abs(optimum), abs(high), abs(low) / 1e5) or 1.0))
     if low < -3 * unit:
+        low = min(low, -10 * unit)  # so that a tick gives the scale away
         axes.set_yscale("symlog", linthresh=unit, linscale=1.5)
         decades = unit * 10.0 ** np.arange(math.floor(math.log10(-low / unit) + 0.1) + 1)
         axes.set_yticks([*-decades, 0, unit])

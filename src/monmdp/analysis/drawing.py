@@ -24,6 +24,7 @@ _STYLE = {
     "axes.linewidth": 0.6,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "svg.fonttype": "none",
     "svg.hashsalt": "monmdp",
 }
 

@@ -1,7 +1,7 @@
 """Results arranged for comparison: by problem, and within a problem by contender."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,7 +111,7 @@ def contender_names(agents: list[list[str]]) -> list[list[str]]:
         kept = ",".join(f"{key}={options[key]}" for key in sorted(telling[algorithm] & options.keys()))
         return f"{algorithm}:{kept}" if kept else algorithm
 
-    return [_numbered([label(*agent) for agent in problem]) for problem in parsed]
+    return [_distinct([label(*agent) for agent in problem]) for problem in parsed]
 
 
 def _split(name: str) -> tuple[str, dict[str, str]]:
@@ -122,11 +122,11 @@ def _split(name: str) -> tuple[str, dict[str, str]]:
     return ":".join(filter(None, (parsed.head, parsed.member))), parsed.options
 
 
-def _numbered(names: list[str]) -> list[str]:
-    """Distinct names for one agent that was named twice, with its options in another order."""
-    seen: Counter[str] = Counter()
-    result = []
+def _distinct(names: list[str]) -> list[str]:
+    """Primes for one agent that was named twice, with its options in another order."""
+    result: dict[str, None] = {}
     for name in names:
-        seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return result
+        while name in result:
+            name += "′"
+        result[name] = None
+    return list(result)

@@ -19,6 +19,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "×": r"$\times$",
+        "′": "$'$",
         "–": "--",
     }
 )

@@ -12,6 +12,7 @@ from monmdp.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from monmdp.agents import Agent as Agent
     from monmdp.agents import greedy as greedy
+    from monmdp.checker import check_agent as check_agent
     from monmdp.compiler import compilable as compilable
     from monmdp.exact import Solution as Solution
     from monmdp.exact import solve as solve
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from monmdp.experiments import open_results as open_results
     from monmdp.experiments import run as run
     from monmdp.gym import tableless as tableless
+    from monmdp.live import LiveAgent as LiveAgent
+    from monmdp.logs import Fit as Fit
+    from monmdp.logs import Log as Log
+    from monmdp.logs import fit as fit
+    from monmdp.logs import read_log as read_log
     from monmdp.model import Environment as Environment
     from monmdp.model import Monitor as Monitor
     from monmdp.model import Problem as Problem
@@ -42,10 +48,13 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     "agents": ("Agent", "greedy"),
+    "checker": ("check_agent",),
     "compiler": ("compilable",),
     "exact": ("Solution", "solve"),
     "experiments": ("Experiment", "Results", "load_experiment", "open_results", "run"),
     "gym": ("tableless",),
+    "live": ("LiveAgent",),
+    "logs": ("Fit", "Log", "fit", "read_log"),
     "model": ("Environment", "Monitor", "Problem", "Response", "Spec", "Step"),
     "problems": (
         "Outcome",

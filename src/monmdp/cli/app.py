@@ -26,6 +26,8 @@ COMMANDS = (
     # results
     "report",
     # users' data and code
+    "fit",
+    "check",
 )
 
 app = typer.Typer(

@@ -15,6 +15,9 @@ from monmdp.model import Problem
 from monmdp.model.validation import SUM_TOLERANCE
 from monmdp.support.arrays import Bools, Floats
 from monmdp.support.errors import InputError
+from monmdp.support.limits import require_memory
+
+_BYTES_PER_OUTCOME = 80  # the measured peak, for each outcome of a joint pair
 
 
 class BiasedPair(NamedTuple):
@@ -39,8 +42,10 @@ class Solution:
     """
 
     def __init__(self, problem: Problem) -> None:
+        env, spec = problem.env, problem.spec()
+        outcomes = len(env.outcomes.state) * spec.monitor_states * spec.monitor_actions
+        require_memory(_BYTES_PER_OUTCOME * outcomes, f"solving a problem of {outcomes:,} joint outcomes")
         self.problem, self.dynamics = problem, Dynamics(problem)
-        env = problem.env
         self.acted_in, self.reachable, chance = visibility(problem, self.dynamics)
         self.observable: Bools = chance.max(axis=1) > 0
         self.smallest_chance = float(chance[chance > 0].min()) if self.observable.any() else None

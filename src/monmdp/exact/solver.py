@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monmdp.compiler import Compiled
+from monmdp.compiler import Compiled, compilable
 from monmdp.exact.dynamics import Dynamics
-from monmdp.support.arrays import Floats, rows_of
+from monmdp.support.arrays import Floats
 
 _ROUNDING = 2.0**-50  # of one backup, relative to the largest value
 _PRECISION = 1e-13  # the Bellman residual aimed for, relative to each value plus the smallest reward
 _TIE = 1e-11  # the widest gap between tied actions, relative to their value
-_ROUNDS = 12  # between two exact evaluations, which take over where sweeps are slow (γ near 1)
-_POLICY_SWEEPS = 30
+_ROUNDS = 200  # between two exact evaluations, which take over where sweeps are slow (γ near 1)
+_POLICY_SWEEPS = 11
 _MOST_EVALUATIONS = 200
 
 
@@ -57,89 +57,118 @@ def optimal_values(dynamics: Dynamics, reward: Floats) -> Values:
 
 
 class _Sweeper:
+    """Iterates on the discounted values of the nodes, of which there are often fewer than joint states."""
+
     compiled = True
 
     def __init__(self, dynamics: Dynamics, reward: Floats) -> None:
         self.dynamics, self.reward = dynamics, reward
         self.v, self.q = np.zeros(len(reward)), np.empty_like(reward)
-        self.node_value = np.zeros(len(dynamics.node_state))
-        # The greedy policy, as each state's environment pair, monitor pair and mean reward.
-        self.pair, self.monitor_pair = np.zeros((2, len(reward)), np.uint32)
-        self.pay = np.zeros(len(reward))
+        self.choice = np.zeros(len(reward), np.uint32)
+        nodes = len(dynamics.node_state)
+        self.node_value = np.zeros(nodes)
+        # The greedy policy's equations: node_value = gain + (a sparse matrix of weights) @ node_value.
+        widest = np.diff(dynamics.offsets).reshape(dynamics.spec.env_states, -1).max(axis=1)
+        room = (
+            np.diff(dynamics.mix_offsets)[dynamics.node_mix]
+            @ np.append(widest, 0).astype(np.int64)[dynamics.node_state]
+        )
+        self.gain, self.row_offsets = np.zeros(nodes), np.zeros(nodes + 1, np.uint32)
+        self.column, self.weight = np.empty(int(room), np.uint32), np.empty(int(room))
+        self.entry = np.zeros(nodes, np.uint32)  # where each column was last written
 
     def iterate(self, rounds: int, goal: float) -> bool:
         """Improve and evaluate in turn. Returns whether the values have converged."""
-        for s in range(self.dynamics.spec.env_states):
-            self._spread(s)
-        for _ in range(rounds):
+        spec = self.dynamics.spec
+        for done in range(rounds):
             change = 0.0
-            for backward in (True, False):
-                change = self._sweep(backward, True)
-                if change <= goal:
-                    return True
+            for i in range(spec.env_states):
+                s = spec.env_states - 1 - i if done % 2 == 0 else i
+                for m in range(spec.monitor_states):
+                    self.v[s * spec.monitor_states + m] = self._improve(s, m)
+                change = max(change, self._spread(s))
+            if change <= goal:
+                return True
+            self._write_equations()
             for sweep in range(_POLICY_SWEEPS):
-                if self._sweep(sweep % 2 == 0, False) <= max(goal / 8, change * 1e-4):
+                if self._policy_sweep(sweep % 2 == 0) <= change / 100:
                     break
         return False
 
-    def _sweep(self, backward: bool, improve: bool) -> float:
-        """Back up every state in place, by the best action or the present one.
-
-        Returns the largest change, less the part of it that is negligible beside its value.
-        """
-        spec = self.dynamics.spec
-        change = 0.0
-        for i in range(spec.env_states):
-            s = spec.env_states - 1 - i if backward else i
-            for m in range(spec.monitor_states):
-                x = np.uint64(s * spec.monitor_states + m)
-                if improve:
-                    value = self._improve(s, m)
-                else:
-                    value = self.pay[x] + self._future(self.pair[x], self.monitor_pair[x])
-                change = max(change, abs(value - self.v[x]) - _PRECISION * abs(value))
-                self.v[x] = value
-            self._spread(s)
-        return change
-
     def _improve(self, s: int, m: int) -> float:
         """Fill this state's row of Q and choose its best action. Returns that action's value."""
-        spec = self.dynamics.spec
+        d, spec = self.dynamics, self.dynamics.spec
+        offsets, probability, link, node, node_value = (
+            d.offsets,
+            d.probability,
+            d.link,
+            d.node,
+            self.node_value,
+        )
         x = np.uint64(s * spec.monitor_states + m)
-        best, best_a, best_b = -np.inf, 0, 0
+        best, choice = -np.inf, np.uint64(0)
         for b in range(spec.monitor_actions):
+            k = np.uint32(m * spec.monitor_actions + b)
             for a in range(spec.env_actions):
-                u = np.uint64(a * spec.monitor_actions + b)
-                future = self._future(
-                    np.uint32(s * spec.env_actions + a), np.uint32(m * spec.monitor_actions + b)
-                )
+                pair, u = np.uint64(s * spec.env_actions + a), np.uint64(a * spec.monitor_actions + b)
+                future = 0.0
+                for o in range(offsets[pair], offsets[pair + np.uint64(1)]):
+                    future += probability[o] * node_value[node[link[o] + k]]
                 value = self.q[x, u] = self.reward[x, u] + future
                 if value > best:
-                    best, best_a, best_b = value, a, b
-        self.pair[x] = s * spec.env_actions + best_a
-        self.monitor_pair[x] = m * spec.monitor_actions + best_b
-        self.pay[x] = self.reward[x, best_a * spec.monitor_actions + best_b]
+                    best, choice = value, u
+        self.choice[x] = choice
         return best
 
-    def _future(self, pair: np.uint32, k: np.uint32) -> float:
+    def _spread(self, s: int) -> float:
+        """Bring the values of this environment state's nodes up to date. Returns the largest change."""
         d = self.dynamics
-        total = 0.0
-        for o in range(d.offsets[pair], d.offsets[np.uint32(pair + 1)]):
-            total += d.probability[o] * self.node_value[d.node[d.link[o] + k]]
-        return total
-
-    def _spread(self, s: int) -> None:
-        """Bring the discounted values of this environment state's nodes up to date."""
-        d = self.dynamics
-        base = np.uint64(s * d.spec.monitor_states)
+        base, change = np.uint64(s * d.spec.monitor_states), 0.0
         for node in range(d.node_offsets[np.uint64(s)], d.node_offsets[np.uint64(s + 1)]):
             total = 0.0
             for i in range(d.mix_offsets[d.node_mix[node]], d.mix_offsets[np.uint32(d.node_mix[node] + 1)]):
                 total += d.mix_probability[i] * self.v[base + d.mix_state[i]]
+            change = max(change, _change(self.node_value[node], d.spec.gamma * total))
             self.node_value[node] = d.spec.gamma * total
+        return change
+
+    def _write_equations(self) -> None:
+        """Each is solved for its own node, or a node that stays put would converge only as fast as γ."""
+        d, spec, column, weight = self.dynamics, self.dynamics.spec, self.column, self.weight
+        stop = 0
+        for node in range(len(self.gain)):
+            s, first, gain, stays = d.node_state[node], stop, 0.0, 0.0
+            for i in range(d.mix_offsets[d.node_mix[node]], d.mix_offsets[d.node_mix[node] + 1]):
+                m, share = d.mix_state[i], spec.gamma * d.mix_probability[i]
+                x = s * spec.monitor_states + m
+                a, b = divmod(np.int64(self.choice[x]), spec.monitor_actions)
+                gain += share * self.reward[x, self.choice[x]]
+                for o in range(d.offsets[s * spec.env_actions + a], d.offsets[s * spec.env_actions + a + 1]):
+                    target = d.node[d.link[o] + m * spec.monitor_actions + b]
+                    if target == node:
+                        stays += share * d.probability[o]
+                        continue
+                    if not (first <= self.entry[target] < stop and column[self.entry[target]] == target):
+                        self.entry[target], column[stop], weight[stop] = stop, target, 0.0
+                        stop += 1
+                    weight[self.entry[target]] += share * d.probability[o]
+            for entry in range(first, stop):
+                weight[entry] /= 1 - stays
+            self.gain[node], self.row_offsets[node + 1] = gain / (1 - stays), stop
+
+    def _policy_sweep(self, backward: bool) -> float:
+        offsets, column, weight, node_value = self.row_offsets, self.column, self.weight, self.node_value
+        change = 0.0
+        for i in range(len(node_value)):
+            node = np.uint64(len(node_value) - 1 - i if backward else i)
+            value = self.gain[node]
+            for entry in range(offsets[node], offsets[node + np.uint64(1)]):
+                value += weight[entry] * node_value[column[entry]]
+            change, node_value[node] = max(change, _change(node_value[node], value)), value
+        return change
 
     def fill_q(self) -> float:
-        """Compute Q from the present values without changing them. Returns the Bellman residual."""
+        """Compute Q from the values of the last improvement. Returns the Bellman residual."""
         spec = self.dynamics.spec
         residual = 0.0
         for s in range(spec.env_states):
@@ -150,16 +179,16 @@ class _Sweeper:
         return residual
 
     def evaluate_exactly(self) -> None:
-        """Set the values to those of the greedy policy, by a sparse linear solve. Runs in Python."""
+        """Solve the greedy policy's equations directly. Runs in Python."""
         from scipy import sparse
         from scipy.sparse.linalg import spsolve
 
-        d, states, nodes = self.dynamics, len(self.v), len(self.node_value)
-        outcomes = sparse.csr_array((d.probability, np.arange(len(d.link)), d.offsets))[self.pair]
-        node = d.node[d.link[outcomes.indices] + self.monitor_pair[rows_of(outcomes.indptr)]]
-        to_node = sparse.csr_array((outcomes.data, node, outcomes.indptr), (states, nodes))
-        mixes = sparse.csr_array((d.mix_probability, d.mix_state, d.mix_offsets))[d.node_mix]
-        state = d.node_state[rows_of(mixes.indptr)] * d.spec.monitor_states + mixes.indices
-        to_state = sparse.csr_array((mixes.data, state, mixes.indptr), (nodes, states))
-        system = sparse.eye_array(states) - d.spec.gamma * (to_node @ to_state)
-        self.v[:] = spsolve(system.tocsc(), self.pay)
+        nodes, stop = len(self.gain), self.row_offsets[-1]
+        weights = sparse.csr_array((self.weight[:stop], self.column[:stop], self.row_offsets), (nodes, nodes))
+        self.node_value[:] = spsolve((sparse.eye_array(nodes) - weights).tocsc(), self.gain)
+
+
+@compilable
+def _change(old: float, new: float) -> float:
+    """How far a value has moved, less the part of that which is negligible beside it."""
+    return abs(new - old) - _PRECISION * abs(new)

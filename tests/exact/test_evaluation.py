@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from dense import Dense
+from hypothesis import given
+from hypothesis import strategies as st
+from random_problems import problems, table_problem
+
+from monmdp.compiler import Compiled
+from monmdp.exact import solve
+from monmdp.exact.evaluation import Evaluator
+from monmdp.problems import make_problem
+from monmdp.support.errors import InputError
+
+
+def assert_same_returns(found, dense, policy):
+    expected = dense.returns(policy)
+    assert found[:2] == pytest.approx(expected[:2], rel=1e-9, abs=1e-11 * np.abs(dense.worst).max())
+    assert found[2:] == pytest.approx(expected[2:])
+
+
+@given(problems, st.integers(0, 99))
+def test_any_policy_against_backward_induction(problem, seed):
+    spec = problem.spec()
+    policy = np.random.default_rng(seed).dirichlet(np.ones(spec.actions), spec.states)
+    assert_same_returns(solve(problem).evaluate(policy), Dense(problem), policy)
+
+
+@given(problems, st.integers(0, 99))
+def test_one_evaluator_follows_scores_that_change_a_row_at_a_time(problem, seed):
+    solution, dense, rng = solve(problem), Dense(problem), np.random.default_rng(seed)
+    evaluator, scores = Compiled(Evaluator(solution.dynamics, solution.payoff)), np.zeros_like(dense.true)
+    for _ in range(10):
+        scores[rng.integers(len(scores))] = rng.integers(3, size=scores.shape[1])
+        best = scores == scores.max(axis=1, keepdims=True)
+        assert_same_returns(evaluator.evaluate(scores, True), dense, best / best.sum(axis=1, keepdims=True))
+
+
+def test_the_return_stops_at_the_time_limit_and_the_value_does_not():
+    solution = solve(table_problem([(0, 0, 0, 1, 1.0)], horizon=5))
+    assert solution.optimal_return == pytest.approx(4.0951)
+    assert solution.optimal_value == pytest.approx(10)
+
+
+def test_a_policy_may_be_one_action_for_each_state():
+    # Always right: the second step ends on a `?`, and no other pays.
+    returns = solve(make_problem("bottleneck", "full-random")).evaluate([2] * 36)
+    assert returns == pytest.approx((-9.9, -9.9, 0, 1))
+
+
+@pytest.mark.parametrize("policy", [[0, 1], [2] * 6, np.ones((6, 2)), np.full((6, 2), np.nan), [[2, -1]] * 6])
+def test_what_is_no_policy_is_refused(policy):
+    with pytest.raises(InputError, match="policy"):
+        solve(make_problem("river-swim")).evaluate(policy)

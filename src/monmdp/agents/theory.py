@@ -76,7 +76,8 @@ def sample_bound(
 ) -> float:
     """Theorem 3.1: the steps on which the policy may be worse than ε-minimax-optimal, logarithms aside."""
     _check(epsilon, 0.5, rho, gamma)
-    return constant * states * actions / (epsilon**3 * (1 - gamma) ** 6 * rho)
+    pairs = checked("states", states, Count) * checked("actions", actions, Count)
+    return constant * pairs / (epsilon**3 * (1 - gamma) ** 6 * rho)
 
 
 def lower_bound(

@@ -1,0 +1,96 @@
+"""What holds for every built-in agent."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+from random_problems import random_problem, table_problem
+
+from monmdp.agents import AGENTS, agent_recipe
+from monmdp.exact import solve
+from monmdp.model import Environment, Problem
+from monmdp.problems import make_problem
+from monmdp.training import Trainer, train
+
+VARIANTS = [
+    *AGENTS,
+    *(f"{name}:known_monitor=true" for name in AGENTS if "known_monitor" in agent_recipe(name).options),
+    "monitored-mbie-eb:kappa_base=1.5",
+    "directed-e2:threshold=2",
+    "q-learning:explore=ucb,hidden=ignore",
+    "q-learning:explore=long-term-ucb,hidden=0",
+    "q-learning:explore=count-bonus",
+]
+pytestmark = pytest.mark.parametrize("agent", VARIANTS)
+STEPS = 600
+
+
+@pytest.fixture(scope="module")
+def solution():
+    return solve(random_problem(4))
+
+
+def run(problem, agent, pieces=(STEPS,), seed=7, eval_every=50, compiled=True):
+    trainer = Trainer(problem, agent, steps=STEPS, seed=seed, eval_every=eval_every, compiled=compiled)
+    for steps in pieces:
+        trainer.advance(steps)
+    return trainer.result()
+
+
+def assert_same(first, second, measures=None):
+    assert np.array_equal(first.visits, second.visits)
+    assert np.array_equal(first.policy, second.policy)
+    shared = np.isin(first.step, second.step)
+    for name in measures or first.measures:
+        assert np.array_equal(first.measures[name][shared], second.measures[name])
+
+
+def test_compiled_equals_plain_python(agent, solution):
+    assert_same(run(solution, agent), run(solution, agent, compiled=False))
+
+
+@pytest.mark.parametrize("pieces", [[300, 300], [1] * STEPS], ids=["halves", "step by step"])
+def test_pieces_equal_one_run(agent, solution, pieces):
+    assert_same(run(solution, agent), run(solution, agent, pieces))
+
+
+def test_checkpoints_do_not_change_the_run(agent, solution):
+    assert_same(run(solution, agent, eval_every=1), run(solution, agent, eval_every=200))
+
+
+def test_the_seed_is_the_only_randomness(agent, solution):
+    def global_state():
+        return pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
+
+    before, first = global_state(), run(solution, agent)
+    assert not np.array_equal(run(solution, agent, seed=8).visits, first.visits)
+    assert_same(run(solution, agent), first)
+    assert global_state() == before
+
+
+def test_hidden_rewards_change_nothing_that_the_agent_does(agent):
+    problem = make_problem("bottleneck:slip=0.1", "ask:rho=0.5")
+    env, outcomes = problem.env, problem.env.outcomes
+    other = outcomes._replace(reward=np.where(outcomes.hidden, 1.0, outcomes.reward))
+    twin = Environment(env.states, env.actions, other, start=env.start, horizon=env.horizon)
+    first, second = run(problem, agent), run(Problem(twin, problem.monitor), agent)
+    assert_same(first, second, ["worst_case_return", "regret", "observed"])
+    assert first.measures["reward"][-1] < second.measures["reward"][-1]
+
+
+def test_a_time_limit_is_not_an_ending(agent):
+    # Staying pays 1 for ever, worth 10, but only 4.1 up to the limit. Leaving pays 7.
+    problem = table_problem([(0, 0, 0, 1, 1.0, False), (0, 1, 0, 1, 7.0, True)], horizon=5)
+    if agent == "theory-mbie-eb":
+        pytest.skip("its bonuses outweigh the rewards for millions of steps")
+    assert train(problem, agent, steps=5000).policy.tolist() == [[True, False]]
+
+
+@pytest.mark.parametrize("gamma", [0, 0.9999])
+def test_odd_problems_give_finite_measures(agent, gamma):
+    problems = [
+        random_problem(seed, gamma=gamma, scale=scale) for seed, scale in enumerate([0, 1e-9, 1, 1e9])
+    ]
+    for problem in [*problems, table_problem([(0, 0, 0, 1, 0.0)], gamma=gamma, horizon=1)]:
+        assert np.isfinite(list(run(problem, agent).measures.values())).all()

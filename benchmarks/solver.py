@@ -77,5 +77,6 @@ def measure() -> Iterator[Figure]:
         if values.error_bound > ACCURACY:
             raise RuntimeError(f"our error bound is {values.error_bound:g}")
         theirs, method = _peer_seconds(_peer(problem), values.v)
-        job = f"{side}×{side} {kind}, slip {slip} × `{monitor}`: {seconds:.3f} s, QuantEcon {theirs:.2f} s ({method})"
-        yield Figure(job, theirs / seconds, "×", at_least=2)
+        job = f"{side}×{side} {kind}, slip {slip} × `{monitor}`"
+        times = f"{seconds:.3f} s against QuantEcon's {theirs:.2f} s ({method})"
+        yield Figure(f"{job}: {times}", theirs / seconds, "×", at_least=2)

@@ -27,7 +27,7 @@ def plan(agent):
 
 
 def after_three_steps(name):
-    """Action 0 shows 1 and then 0, action 1 shows nothing, action 2 is untried. Each step ends the episode."""
+    """Action 0 shows 1 and then 0, action 1 shows nothing, action 2 is untried. Every step is an ending."""
     agent = make(name)
     for action, reward in [(0, 1.0), (0, 0.0), (1, math.nan)]:
         agent.observe(SPEC.step(0, action, reward, -0.2, 0, True))

@@ -38,8 +38,8 @@ def _source_digest() -> str:
 
 
 @functools.cache
-def _announce() -> None:
-    log.info("Compiling. This takes some seconds, and later runs reuse the result.")
+def _announce(outlook: str) -> None:
+    log.info("Compiling. This takes some seconds, and %s.", outlook)
 
 
 class _Cache(FunctionCache):
@@ -55,7 +55,7 @@ class _Cache(FunctionCache):
             with suppress(OSError):
                 self.flush()
         if found is None:
-            _announce()
+            _announce("later runs reuse the result")
         return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -96,8 +96,10 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
         nogil=nogil, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **_jit_options(function)
     )(clone)
     if ours:
-        with suppress(RuntimeError):  # no folder can be written
+        try:
             dispatcher._cache = _Cache(clone)
+        except RuntimeError:
+            _announce("will again until NUMBA_CACHE_DIR names a folder that can be written")
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher

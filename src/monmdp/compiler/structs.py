@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numba.np.random.generator_core  # noqa: F401 (the layout of generators, needed before any compilation)
 from numba import njit, types
-from numba.core import cgutils, errors, imputils
+from numba.core import cgutils, errors, imputils, ir, rewrites
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import (
@@ -92,15 +92,26 @@ def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -
 
 @lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    struct, given = signature.args
-    slot = struct.slots[name]
+    slot = signature.args[0].slots[name]
     if slot.lent:
         raise errors.TypingError(f"only a method of its own class can replace '{name}'")
-    exact = (types.Boolean, types.Integer)
-    if isinstance(slot.kind, exact) and not isinstance(given, (type(slot.kind), types.Boolean)):
-        raise errors.TypingError(f"'{name}' starts as {slot.kind} and would lose part of a {given}; use 0.0")
-    value = context.cast(builder, values[1], given, slot.kind)
-    _replace(context, builder, _pointer(context, builder, values[0], slot), slot.kind, value)
+    _replace(context, builder, _pointer(context, builder, values[0], slot), slot.kind, values[1])
+
+
+@rewrites.register_rewrite("after-inference")
+class _RefuseTruncation(rewrites.Rewrite):
+    """Numba casts a value to its attribute's type in silence, so `total = 0` would drop every fraction."""
+
+    def match(self, function: Any, block: Any, kinds: Any, calls: Any) -> bool:
+        for store in block.find_insts(ir.SetAttr):
+            struct, given = kinds[store.target.name], kinds[store.value.name]
+            if isinstance(struct, StructType):
+                kind = struct.slots[store.attr].kind
+                whole = isinstance(kind, types.Boolean | types.Integer)
+                if whole and not isinstance(given, type(kind) | types.Boolean):
+                    cause = f"'{store.attr}' starts as {kind} and would lose part of a {given}; use 0.0"
+                    raise errors.TypingError(cause, loc=store.loc)
+        return False
 
 
 def _replace(context: Any, builder: Any, pointer: Any, kind: Any, value: Any) -> None:

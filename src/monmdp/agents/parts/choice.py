@@ -1,6 +1,7 @@
 """Choosing among actions."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monmdp.compiler import compilable
 from monmdp.support.arrays import Floats
@@ -13,7 +14,7 @@ def uniform_below(rng: np.random.Generator, count: int) -> int:
 
 
 @compilable
-def largest(scores: Floats) -> float:
+def largest(scores: NDArray[np.floating]) -> float:
     """`scores.max()` without its checks for NaN and emptiness."""
     best = scores[0]
     for i in range(1, len(scores)):
@@ -30,7 +31,7 @@ def smallest(scores: Floats) -> float:
 
 
 @compilable
-def greedy(scores: Floats, rng: np.random.Generator) -> int:
+def greedy(scores: NDArray[np.floating], rng: np.random.Generator) -> int:
     """The index of the highest of `scores`, uniformly among equals."""
     best, ties, choice = largest(scores), 0, 0
     for i in range(len(scores)):

@@ -1,27 +1,82 @@
 """`monmdp list`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+
+Rows = Iterator[tuple[str, str, str]]
 
 
 def command() -> None:
-    """Show the built-in environments, monitors, agents and suites, with their options."""
+    """Show the built-in environments, monitors, agents and suites."""
     from rich.table import Table
+    from rich.text import Text
 
-    from monmdp.agents import AGENTS
     from monmdp.cli.console import console
+
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(no_wrap=True)
+    for title, rows in (
+        ("Environments", _environments()),
+        ("Monitors", _monitors()),
+        ("Agents", _agents()),
+        ("Suites", _suites()),
+    ):
+        table.add_row(title, style="bold")
+        for name, about, options in rows:
+            table.add_row(f"  {name}", Text("\n").join(filter(None, (Text(about), Text(options, "dim")))))
+        table.add_row()
+    out = console()
+    out.width = min(out.width, 120)
+    out.print(table)
+    out.print(
+        "Set options as NAME:key=value,key=value. `auto` is chosen for the problem.\n"
+        "Every monitor also takes oracle=true, which shows all rewards.\n"
+        "Your own: FILE.toml, FILE.csv, FILE.py:NAME or gym/ID."
+    )
+
+
+def _environments() -> Rows:
+    from monmdp.problems.catalog import GRIDS, make_environment
+    from monmdp.problems.grid import grid_world
+    from monmdp.problems.river_swim import river_swim
+
+    for name in GRIDS:
+        env = make_environment(name)
+        assert env.layout is not None
+        yield name, f"A grid of {len(env.layout.rows)}×{len(env.layout.rows[0])}, horizon={env.horizon}.", ""
+    own = ("horizon", "button_state", "button_action")
+    yield "(any grid)", "", _options(grid_world, 1, dict.fromkeys(own, "auto"))
+    yield "river-swim", _about(river_swim), _options(river_swim, 0, {})
+
+
+def _monitors() -> Rows:
     from monmdp.problems.monitors import MONITORS
 
-    for title, factories, skip in (("Monitors", MONITORS, 1), ("Agents", AGENTS, 2)):
-        table = Table(title, "", box=None)
-        for name, factory in factories.items():
-            table.add_row(name, _describe(factory, skip))
-        console().print(table)
+    return ((name, _about(factory), _options(factory, 1, {})) for name, factory in MONITORS.items())
 
 
-def _describe(factory: Callable[..., Any], skip: int) -> str:
+def _agents() -> Rows:
+    from monmdp.agents import AGENTS, DEFAULT_AGENT
+
+    for name, factory in AGENTS.items():
+        mark = " (default)" * (name == DEFAULT_AGENT)
+        yield name + mark, _about(factory), _options(factory, 2, {"known_monitor": False})
+
+
+def _suites() -> Rows:
+    from monmdp.experiments import SUITES
+
+    for name, path in SUITES.items():
+        yield name, path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# "), ""
+
+
+def _about(factory: Callable[..., Any]) -> str:
+    return (inspect.getdoc(factory) or "").partition("\n")[0]
+
+
+def _options(factory: Callable[..., Any], skip: int, instead: Mapping[str, object]) -> str:
     from monmdp.support.options import parameters
 
-    options = ", ".join(f"{key}={option.default}" for key, option in parameters(factory, skip).items())
-    return f"{(inspect.getdoc(factory) or '').partition(chr(10))[0]}\n{options}"
+    defaults = {key: instead.get(key, option.default) for key, option in parameters(factory, skip).items()}
+    return ", ".join(f"{key}={'auto' if v is None else str(v).lower()}" for key, v in defaults.items())

@@ -13,6 +13,7 @@ from rich import progress as bars
 from monmdp.cli.console import console
 
 _LINE_SECONDS = 10  # between the lines that stand in for the bar in a log file
+_GRACE_SECONDS = 0.5  # an orderly exit waits for threads, and one may be compiling or stuck
 
 
 class _Stopped(KeyboardInterrupt):
@@ -55,4 +56,8 @@ def progress_bar() -> Iterator[Callable[[float, int], None]]:
             yield update
     except _Stopped as stop:
         print("Stopped. Finished runs are stored; the same command resumes.", file=sys.stderr, flush=True)
-        os._exit(128 + stop.args[0])  # an ordinary exit would wait for a thread that is compiling
+        status = 128 + stop.args[0]
+        deadline = threading.Timer(_GRACE_SECONDS, os._exit, [status])
+        deadline.daemon = True
+        deadline.start()
+        sys.exit(status)

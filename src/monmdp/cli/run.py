@@ -39,6 +39,8 @@ def command(
     no_report: Annotated[bool, Option("--no-report", help="Do not write the report.")] = False,
 ) -> None:
     """Train agents on problems, doing only the runs not yet stored."""
+    from monmdp import analysis
+    from monmdp.cli.console import console
     from monmdp.cli.progress import progress_bar
     from monmdp.experiments import Experiment, RunsFailed, load_experiment, run
 
@@ -63,7 +65,12 @@ def command(
             results = run(experiment, folder, workers=workers, dask=dask, shard=shard, progress=progress)
         except RunsFailed as error:
             failure, results = error, error.results
-    print(f"Results: {results.folder}")
+    whole = shard is None and results.cells  # a shard sees only what the others have finished so far
+    if whole:
+        console().print(analysis.summary_table(results))
+    print(f"Results: {folder}")
+    if whole and not no_report:
+        print(f"Report: {analysis.write_report(results)}")
     if failure:
         print(f"Error: {failure}", file=sys.stderr)
         raise Exit(1)

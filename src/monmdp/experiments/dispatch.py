@@ -89,10 +89,10 @@ def _share(planned: list[Planned], index: int, shards: int) -> dict[Job, Seeds]:
 
 def _try_out(job: Job, seed: int) -> _Needs:
     """Build the agent once, so that one that is too large or cannot be compiled is refused at the start."""
-    problem, recipe = job.solution.problem, job.recipe
-    monitor = problem.known_monitor if recipe.needs_monitor else None
+    problem, recipe = job.problem, job.recipe
     spec, rng, traced = problem.spec(job.steps), generators(seed)[1], tracemalloc.is_tracing()
     try:
+        monitor = problem.known_monitor if recipe.needs_monitor else None
         tracemalloc.start()
         try:
             before = tracemalloc.get_traced_memory()[0]
@@ -108,7 +108,7 @@ def _try_out(job: Job, seed: int) -> _Needs:
         raise InputError(f"{job.title}: {error}") from None
     except (Exception, SystemExit):  # it may be this seed's alone, and its run will report it
         return _Needs(False, 0)
-    return _Needs(compiled and isinstance(job.solution, Solution), memory)
+    return _Needs(compiled and isinstance(job.source, Solution), memory)
 
 
 def _fitting(workers: int, needs: dict[Job, _Needs]) -> int:

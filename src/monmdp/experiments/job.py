@@ -7,14 +7,19 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cloudpickle
 import numpy as np
 
 from monmdp.agents import AgentRecipe
+from monmdp.exact import Solution
+from monmdp.model import Problem
 from monmdp.support.version import __version__
 from monmdp.training import Run, Trainer
+
+if TYPE_CHECKING:
+    from monmdp.gym import TablelessProblem
 
 #: A batch returns after the run that passes either mark. They bound lost work and memory.
 BATCH_SECONDS = 1.0
@@ -28,15 +33,19 @@ class Job:
 
     key: str
     title: str
-    solution: Any
+    source: "Solution | TablelessProblem"
     recipe: AgentRecipe
     steps: int
     eval_every: int
     eval_episodes: int
 
+    @property
+    def problem(self) -> "Problem | TablelessProblem":
+        return self.source.problem if isinstance(self.source, Solution) else self.source
+
     def trainer(self, seed: int) -> Trainer:
         return Trainer(
-            self.solution,
+            self.source,
             self.recipe,
             steps=self.steps,
             seed=seed,

@@ -1,12 +1,16 @@
 """From an experiment to its jobs. Whatever can be refused is refused here, before any run."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import itertools
 import json
+import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from monmdp.agents import DEFAULT_AGENT, AgentRecipe, agent_recipe
 from monmdp.exact import Solution
@@ -16,13 +20,18 @@ from monmdp.experiments.manifest import Entry, Names
 from monmdp.experiments.seeds import union
 from monmdp.experiments.store import checksum
 from monmdp.experiments.summary import ProblemSummary
-from monmdp.model import Problem
-from monmdp.problems import make_environment, make_problem
+from monmdp.model import Environment, Problem
+from monmdp.problems import NoTable, make_environment, make_problem
 from monmdp.support.arrays import content_digest
-from monmdp.support.errors import InputError
+from monmdp.support.errors import InputError, naming
 from monmdp.support.limits import MAX_COMBINATIONS, require_at_most
 from monmdp.support.names import parse_name
 from monmdp.training import checkpoint_steps
+
+if TYPE_CHECKING:
+    from monmdp.gym import TablelessProblem
+
+log = logging.getLogger("monmdp")
 
 
 class Planned(NamedTuple):
@@ -38,14 +47,12 @@ def plan(experiment: Experiment) -> list[Planned]:
     cells = []
     for block in experiment.blocks:  # all names first, since solving may have to compile
         agents = block.agents or [Named(DEFAULT_AGENT, DEFAULT_AGENT)]
-        try:
+        with naming(block.where) if block.where else nullcontext():
             checkpoint_steps(block.steps, block.interval)
             cells += [
                 (block, env, monitor, agent, maker.problem(env, monitor, block.gamma), maker.agent(agent))
                 for env, monitor, agent in itertools.product(block.envs, block.monitors, agents)
             ]
-        except InputError as error:
-            raise InputError(f"{block.where}{error}") from None
     planned: dict[Names, Planned] = {}
     meanings: dict[object, str] = {}
     for cell in cells:
@@ -57,7 +64,7 @@ def plan(experiment: Experiment) -> list[Planned]:
         ):
             if meanings.setdefault(names, digest) != digest:
                 raise InputError(
-                    f"{cell[0].where}{' × '.join(names)} stands for two different {differing}. "
+                    f"{' × '.join(names)} stands for two different {differing}. "
                     "Give them labels of their own, or run them into two folders."
                 )
         earlier = planned[entry.names].entry.seeds if entry.names in planned else ()
@@ -77,39 +84,50 @@ class _Maker:
             self._made[key] = make()
         return self._made[key]
 
-    def problem(self, env: Named, monitor: Named, gamma: float) -> Problem:
-        built = env.thing
-        if isinstance(built, str):
-            built = self._once(("env", _identity(env)), lambda: make_environment(env.thing, env.folder))
-        key = ("problem", _identity(env), _identity(monitor), gamma)
-        return self._once(key, lambda: make_problem(built, monitor.thing, gamma, monitor.folder))
+    def problem(self, env: Named, monitor: Named, gamma: float) -> Problem | TablelessProblem:
+        def make() -> Problem | TablelessProblem:
+            if tables := self._once(("env", _identity(env)), lambda: _tables(env)):
+                return make_problem(tables, monitor.thing, gamma, monitor.folder)
+            from monmdp.gym import tableless
+
+            return tableless(env.thing, monitor.thing, gamma, env.folder)
+
+        return self._once(("problem", _identity(env), _identity(monitor), gamma), make)
 
     def agent(self, agent: Named) -> AgentRecipe:
         return self._once(("agent", _identity(agent)), lambda: agent_recipe(agent.thing, agent.folder))
 
     def planned(
-        self, block: Block, env: Named, monitor: Named, agent: Named, problem: Problem, recipe: AgentRecipe
+        self,
+        block: Block,
+        env: Named,
+        monitor: Named,
+        agent: Named,
+        problem: Problem | TablelessProblem,
+        recipe: AgentRecipe,
     ) -> Planned:
-        solution = self._once(("solution", id(problem)), lambda: Solution(problem))
+        source = self._once(
+            ("source", id(problem)), lambda: Solution(problem) if isinstance(problem, Problem) else problem
+        )
         digests = {"problem": problem.digest, "agent": self._once(id(recipe), lambda: recipe.digest)}
         schedule = block.steps, min(block.interval, block.steps), block.eval_episodes
         key = content_digest([*digests.values(), *schedule])[:24]
         for kind, item in (("env_file", env), ("monitor_file", monitor)):
             if isinstance(item.thing, str) and (digest := self._file_digest(item.thing, item.folder)):
                 digests[kind] = digest
+        names = env.label, monitor.label, agent.label
+        job = Job(key, " × ".join(names), source, recipe, *schedule)
         entry = Entry(
-            env.label,
-            monitor.label,
-            agent.label,
+            *names,
             key,
             block.seeds,
             digests,
             options=json.loads(json.dumps(recipe.options, default=repr)),
             settings=dict(zip(("steps", "eval_every", "eval_episodes"), schedule, strict=True))
             | {"gamma": block.gamma},
-            problem=self._once(("summary", id(problem)), lambda: _summary(solution).to_json()),
+            problem=self._once(("summary", id(problem)), lambda: _summary(job).to_json()),
         )
-        return Planned(entry, Job(key, " × ".join(entry.names), solution, recipe, *schedule))
+        return Planned(entry, job)
 
 
 def _identity(item: Named) -> object:
@@ -121,16 +139,24 @@ def _file_digest(name: str, folder: Path) -> str | None:
     return checksum(path.read_bytes()) if path.suffix and path.is_file() else None
 
 
-def _summary(solution: Solution) -> ProblemSummary:
-    env, monitor = solution.problem.env, solution.problem.monitor
+def _tables(env: Named) -> Environment | None:
+    try:
+        return make_environment(env.thing, env.folder)
+    except NoTable as error:
+        log.info("%s is played step by step, with sampled returns only: %s.", env.label, error.args[1])
+        return None
+
+
+def _summary(job: Job) -> ProblemSummary:
+    env, monitor = job.problem.env, job.problem.monitor
     return ProblemSummary(
-        optimal_return=solution.optimal_return,
-        gamma=solution.problem.gamma,
+        optimal_return=job.source.optimal_return,
+        gamma=job.problem.gamma,
         layout=env.layout,
         states=env.states,
         actions=env.actions,
         monitor_states=monitor.states,
         monitor_actions=monitor.actions,
         button=monitor.button,
-        optimal_policy=solution.policy > 0,
+        optimal_policy=job.source.policy > 0 if isinstance(job.source, Solution) else None,
     )

@@ -18,7 +18,7 @@ class Wary(monmdp.Agent):
 
     def act(self, state):
         if self.rng.random() < self.epsilon:
-            return self.rng.integers(0, self.spec.actions)
+            return self.rng.integers(self.spec.actions)
         return monmdp.greedy(self.q[state], self.rng)
 
     def observe(self, step):

@@ -112,10 +112,24 @@ def _jit_options(function: Any) -> dict[str, Any]:
 
 def callee_options(function: Any) -> dict[str, Any]:
     """The options for a function that only compiled code calls."""
-    return _jit_options(function) | ({"pipeline_class": FragmentCompiler} if is_ours(function) else {})
+    if is_ours(function):
+        return _jit_options(function) | {"pipeline_class": FragmentCompiler}
+    from monmdp.compiler import draws
+
+    draws.adapted.add(function)
+    for name in function.__code__.co_names:  # a user need not mark the helpers in the same file
+        helper = function.__globals__.get(name)
+        if isinstance(helper, types.FunctionType) and helper.__globals__ is function.__globals__:
+            compilable(helper)
+    return _jit_options(function)
+
+
+_marked: set[object] = set()
 
 
 def compilable(function: _Function) -> _Function:
     """Marks a plain function that compiled methods may call. It stays callable from Python."""
-    register_jitable(**callee_options(function))(function)
+    if function not in _marked:
+        _marked.add(function)
+        register_jitable(**callee_options(function))(function)
     return function

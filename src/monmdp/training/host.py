@@ -1,6 +1,7 @@
 """Running an agent one call at a time, for loops that stay in Python: live use, or Gymnasium's steps."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from monmdp.model import Spec, Step
 from monmdp.support.arrays import Bools, Floats, Ints
 from monmdp.support.errors import InputError
 
+_NOISE = ("Failed in nopython", "- Resolution failure", "During:", "raised from", "There are", "- Of which")
+
 
 @contextmanager
 def compiling(name: str) -> Iterator[None]:
@@ -21,7 +24,17 @@ def compiling(name: str) -> Iterator[None]:
     try:
         yield
     except NumbaError as error:
-        raise InputError(f"{name} cannot be compiled; it runs without `compiled = True`.\n{error}") from None
+        raise InputError(
+            f"{name} cannot be compiled; it runs without `compiled = True`.\n{_first_cause(str(error))}"
+        ) from None
+
+
+def _first_cause(report: str) -> str:
+    """Numba goes on to report each caller. The innermost cause and its line of source come first."""
+    report = re.sub(r"\x1b\[[0-9;]*m", "", report)
+    lines = [line for line in report.splitlines() if line.strip() and not line.lstrip().startswith(_NOISE)]
+    cause, marked, _ = "\n".join(dict.fromkeys(lines)).partition("^\n")
+    return cause + marked.strip()
 
 
 class _Calls:

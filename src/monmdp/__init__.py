@@ -12,6 +12,7 @@ from monmdp.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from monmdp.agents import Agent as Agent
     from monmdp.agents import greedy as greedy
+    from monmdp.analysis import write_report as write_report
     from monmdp.checker import check_agent as check_agent
     from monmdp.compiler import compilable as compilable
     from monmdp.exact import Solution as Solution
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     "agents": ("Agent", "greedy"),
+    "analysis": ("write_report",),
     "checker": ("check_agent",),
     "compiler": ("compilable",),
     "exact": ("Solution", "solve"),

@@ -81,7 +81,7 @@ class EmpiricalModel:
         source, target, onward = self.state[used], self.next_state[used], self.gamma * chance[used]
         for _ in range(steps):
             total += here
-            here = np.bincount(target, here[source] * onward, len(here))
+            here = np.bincount(target, here[source] * onward, len(here)).astype(np.float64)
         return np.bincount(self.outcome, total[self.state] * chance).astype(np.float64)
 
 

@@ -1,6 +1,7 @@
 """Reading a log with one row for each step."""
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
 from os import PathLike
@@ -101,6 +102,7 @@ def _refuse_two_spellings(labels: Labels, path: object) -> None:
     for label in labels:
         if isinstance(label, str) and re.search(r"[^\W\d_]{3}", label):
             usual = label in (label.lower(), label.upper(), label.title(), label.capitalize())
-            other = first.setdefault(" ".join((label.lower() if usual else label).split()), label)
+            bare = unicodedata.normalize("NFKC", label.lower() if usual else label).rstrip(".")
+            other = first.setdefault("".join(filter(str.isprintable, " ".join(bare.split()))), label)
             if other != label:
                 raise InputError(f"{path}: are '{other}' and '{label}' the same? Spell them alike, or apart")

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,11 +154,14 @@ class _Numbers:
         return {self.of(label): chance for label, chance in chances.items()}
 
 
-def _listed(given: Any, kind: type) -> list[Any]:
-    items = [given] if isinstance(given, tuple) and not isinstance(given[0], tuple) else given
-    items = list(items) if isinstance(items, Iterable) else [items]
+def _listed(given: Any, kind: Any) -> list[Any]:
+    items: list[Any] = [given] if isinstance(given, kind) or not isinstance(given, Iterable) else list(given)
     if not items or not all(isinstance(item, kind) for item in items):
         raise InputError(f"the function must return or yield monmdp.{kind.__name__}, and gave {items}")
+    for item in items:
+        for field, value in zip(item._fields[1:], item[1:], strict=True):
+            if not isinstance(value, float | int | np.bool_ | Real):
+                raise InputError(f"{field} must be a number, not {value!r}")
     return items
 
 

@@ -51,11 +51,8 @@ def _parquet(path: Path, required: Sequence[str], optional: Sequence[str]) -> Ce
     rows = pl.scan_parquet(path, glob=False)
     require_memory(100 * rows.select(pl.len()).collect().item(), f"reading {path}")
     header = rows.collect_schema().names()
-    columns = {
-        name: pl.nth(i) if name in _NUMBERS else pl.nth(i).cast(pl.String).cast(pl.Categorical)
-        for name, i in _positions(header, required, optional, str(path)).items()
-    }
-    return Cells(rows.select(**columns).with_row_index(PLACE, 1).collect(engine="streaming"), "")
+    positions = _positions(header, required, optional, str(path))
+    return Cells(_collected(rows.select(**{name: pl.nth(i) for name, i in positions.items()}), 1), "")
 
 
 def _csv(path: Path, required: Sequence[str], optional: Sequence[str]) -> Cells:
@@ -74,24 +71,26 @@ def _csv(path: Path, required: Sequence[str], optional: Sequence[str]) -> Cells:
     )
     positions = _positions(header, required, optional, f"{path}, line {number}")
     named = max(i for i, name in enumerate(header) if name.strip()) + 1
-    names = {i: name for name, i in positions.items()} | {named: OVERFLOW}
-    schema = {
-        names.get(i, f"#{i}"): pl.String if names.get(i) in _NUMBERS else pl.Categorical
-        for i in range(named + 1)
-    }
     rows = pl.scan_csv(
         path,
         has_header=False,
         separator=separator,
         eol_char="\r" if lines[number - 1].endswith("\r") else "\n",
         skip_lines=number,
-        schema=schema,
+        schema={str(i): pl.String for i in range(named + 1)},
         truncate_ragged_lines=True,
         missing_columns="insert",
+        extra_columns="ignore",
         glob=False,
     )
-    frame = rows.select(*names.values()).with_row_index(PLACE, number + 1).collect(engine="streaming")
-    return Cells(frame, separator)
+    columns = {name: pl.nth(i) for name, i in (positions | {OVERFLOW: named}).items()}
+    return Cells(_collected(rows.select(**columns), number + 1), separator)
+
+
+def _collected(rows: pl.LazyFrame, first_place: int) -> pl.DataFrame:
+    """As categories, the labels of ten million rows take tens of megabytes and not hundreds."""
+    labels = pl.exclude(_NUMBERS).cast(pl.String).cast(pl.Categorical)
+    return rows.with_columns(labels).with_row_index(PLACE, first_place).collect(engine="streaming")
 
 
 def _key(name: str) -> str:

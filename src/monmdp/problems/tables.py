@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +29,17 @@ class Table:
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
         self._frame, self._separator = read_cells(path, required, optional)
-        empty = self._blank(required[0])
+        self._distinct: dict[str, pl.Series] = {}
+        empty = self._spread(required[0], [not text for text in self._texts(required[0])], bool)
         if empty.any():
             others = self._frame.filter(empty).drop(PLACE).cast(pl.String).fill_null("")
             empty[empty] = others.select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series()
-            self._frame = self._frame.filter(~empty)
+            self._frame, self._distinct = self._frame.filter(~empty), {}
         if len(self) == 0:
             raise InputError(f"{path}: there are no rows under the header")
         if OVERFLOW in self:
             cause = "there are more cells than the header has names; is a comma inside a cell not quoted?"
-            refuse(~self._blank(OVERFLOW), self.where, lambda _: cause)
+            self._refuse(OVERFLOW, bool, cause)
 
     def __len__(self) -> int:
         return self._frame.height
@@ -54,36 +55,36 @@ class Table:
 
         Labels are integers, in order, if all are written so. Else they are text, in order of appearance.
         """
-        parts = [self._texts(column) for column in columns]
-        distinct = list(dict.fromkeys(text for texts, _ in parts for text in texts if text))
+        for column in columns:
+            self._refuse(column, lambda text: "\n" in text, "{column} spans lines; is a quote not closed?")
+            if column != may_be_blank:
+                self._refuse(column, lambda text: not text, "{column} is blank")
+        texts = {column: self._texts(column) for column in columns}
+        distinct = list(dict.fromkeys(text for column in columns for text in texts[column] if text))
         whole = [_WHOLE.fullmatch(text) for text in distinct]
         spelled: list[Any] = [int(match[1]) for match in whole if match] if all(whole) else [*distinct]
         labels = sorted(set(spelled)) if all(whole) else spelled
         position = {label: number for number, label in enumerate(labels)}
         number_of = {text: position[label] for text, label in zip(distinct, spelled, strict=True)}
-        numbered: list[Ints] = [
-            np.array([number_of.get(t, BLANK) for t in texts], np.int32)[i] for texts, i in parts
+        return labels, [
+            self._spread(column, [number_of.get(text, BLANK) for text in texts[column]], np.int32)
+            for column in columns
         ]
-        for column, numbers in zip(columns, numbered, strict=True):
-            if column != may_be_blank:
-                self._require(numbers != BLANK, column)
-        return labels, numbered
 
     def moves(self, ends: Bools, prefix: str = "") -> tuple[list[Hashable], Ints, Ints]:
         """The states, and each row's state and next state. An ending needs no next state."""
         column = f"next_{prefix}state"
         labels, (state, following) = self.labels(f"{prefix}state", column, may_be_blank=column)
-        self._require((following != BLANK) | ends, column)
+        refuse((following == BLANK) & ~ends, self.where, lambda _: f"{column} is blank")
         return labels, state, np.where(following == BLANK, state, following)
 
     def flags(self, column: str) -> Bools:
         """False where the cell is blank, and everywhere if the file lacks the column."""
         if column not in self:
             return np.zeros(len(self), bool)
-        texts, index = self._texts(column)
-        unclear = np.array([text.lower() not in _TRUE + _FALSE for text in texts])[index]
-        refuse(unclear, self.where, lambda i: f"{column} '{texts[index[i]]}' is neither true nor false")
-        return np.array([text.lower() in _TRUE for text in texts])[index]
+        cause = "{column} '{cell}' is neither true nor false"
+        self._refuse(column, lambda text: text.lower() not in _TRUE + _FALSE, cause)
+        return self._spread(column, [text.lower() in _TRUE for text in self._texts(column)], bool)
 
     def numbers(self, column: str, may_be_blank: bool = False) -> Floats:
         """Finite numbers, and NaN for a blank cell or a word such as NA."""
@@ -126,26 +127,28 @@ class Table:
             lambda i: f"{column} '{cells[i]}' may be thousands or decimals; write numbers like 1234.5",
         )
 
-    def _texts(self, column: str) -> tuple[list[str], Ints]:
-        """The column's distinct cells, tidied, in order of appearance; and each row's among them."""
-        cells = self._frame[column].fill_null("")
-        distinct = cells.unique(maintain_order=True)
-        codes = distinct.to_physical().to_numpy()
-        index = np.zeros(codes.max(initial=0) + 1, np.int32)
-        index[codes] = np.arange(len(codes))
-        index = index[cells.to_physical().to_numpy()]
-        texts = [_tidy(text) for text in distinct.to_list()]
-        if broken := [number for number, text in enumerate(texts) if "\n" in text]:
-            place = self.where(int(np.argmax(index == broken[0])))
-            raise InputError(f"{place}: {column} runs over several lines; is a quote not closed?")
-        return texts, index
+    def _texts(self, column: str) -> list[str]:
+        """The column's distinct cells, tidied, in order of appearance. Work on text is done on these."""
+        if column not in self._distinct:
+            self._distinct[column] = self._frame[column].fill_null("").unique(maintain_order=True)
+        return [_tidy(text) for text in self._distinct[column].to_list()]
 
-    def _blank(self, column: str) -> Bools:
-        texts, index = self._texts(column)
-        return np.array([not text for text in texts], bool)[index]
+    def _spread(self, column: str, values: Sequence[Any], dtype: type) -> Any:
+        """For each row, the one of `values` that stands for its cell, in the order of `_texts`."""
+        codes = self._distinct[column].to_physical().to_numpy()
+        table: np.ndarray = np.zeros(codes.max(initial=0) + 1, dtype)
+        table[codes] = values
+        if not table.any():
+            return np.zeros(len(self), dtype)
+        return (
+            pl.Series(table).gather(self._frame[column].fill_null("").to_physical()).to_numpy(writable=True)
+        )
 
-    def _require(self, filled: Bools, column: str) -> None:
-        refuse(~filled, self.where, lambda _: f"{column} is blank")
+    def _refuse(self, column: str, is_bad: Callable[[str], bool], cause: str) -> None:
+        bad = self._spread(column, [is_bad(text) for text in self._texts(column)], bool)
+        refuse(
+            bad, self.where, lambda i: cause.format(column=column, cell=(self._frame[column][i] or "")[:60])
+        )
 
 
 def _tidy(text: str) -> str:

@@ -1,0 +1,91 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Discrete
+from gymnasium.wrappers import TimeLimit, TransformReward
+
+from monmdp import InputError, make_environment, make_problem, solve, train
+from monmdp.problems import NoTable
+from monmdp.support.limits import DEFAULT_HORIZON
+
+
+class Walk(gymnasium.Env):
+    """Five states in a row. Moving right succeeds with `chance`, though the table always says a half."""
+
+    def __init__(self, first=0, left=0, chance=0.5, pay=1.0):
+        self.observation_space, self.action_space = Discrete(5, start=first), Discrete(2, start=left)
+        self.first, self.left, self.chance, self.pay, last = first, left, chance, pay, first + 4
+        self.P = {
+            s: {
+                left: [(1.0, first, 0.0, False)],
+                left + 1: [(0.5, s, 0.0, False), (0.5, min(s + 1, last), float(s == last), s == last)],
+            }
+            for s in range(first, last + 1)
+        }
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.s = self.first
+        return self.s, {}
+
+    def step(self, action):
+        outcomes = self.P[self.s][action]
+        _, self.s, reward, ended = outcomes[-1 if self.np_random.random() < self.chance else 0]
+        return self.s, self.pay * reward, ended, False, {}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "horizon"),
+    [
+        ("Taxi-v4", 6.327464, 200),
+        ("CliffWalking-v1", -12.247898, DEFAULT_HORIZON),
+        ("FrozenLake-v1", 0.542026, 100),
+    ],
+)
+def test_endings_are_kept_and_repeated_rows_add_up(name, value, horizon):
+    problem = make_problem(f"gym/{name}")
+    assert solve(problem).optimal_value == pytest.approx(value, abs=1e-6)
+    assert problem.env.horizon == horizon
+
+
+def test_options_reach_the_environment():
+    problem = make_problem("gym/FrozenLake-v1:desc=[SF,HG],is_slippery=false,horizon=7")
+    assert (problem.env.horizon, solve(problem).optimal_value) == (7, pytest.approx(0.99))
+    assert make_environment(TimeLimit(Walk(), 9)).horizon == 9
+
+
+def test_a_policy_that_never_ends_meets_the_default_limit():
+    solution = solve(make_problem("gym/CliffWalking-v1"))
+    always_up = solution.evaluate(np.zeros(48, int)).test_return
+    assert always_up == pytest.approx(-(1 - 0.99**DEFAULT_HORIZON) / 0.01)
+    assert train(solution, steps=600, eval_episodes=2).step[-1] == 600
+
+
+def test_spaces_that_do_not_start_at_0():
+    shifted, twin = make_problem(Walk(-2, 3), "button:state=-2,action=3"), make_problem(Walk(), "button")
+    assert shifted.digest == twin.digest
+    assert (list(shifted.env.states), list(shifted.env.actions)) == ([-2, -1, 0, 1, 2], [3, 4])
+    unseen = solve(make_problem(Walk(-2, 3), "full-random:rho=0")).never_observable
+    assert unseen[0] == {"state": -2, "action": 3, "next_state": -2}
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        ("gym/Taxi-v4:fickle_passenger=true", "fickle_passenger"),
+        ("gym/Blackjack-v1", "no transition table"),
+        (TransformReward(gymnasium.make("FrozenLake8x8-v1"), abs), "wrapper TransformReward"),
+        (Walk(pay=2.0), "reward 2.0.*which its table lacks"),
+        (Walk(chance=0.9), "its table gives it probability 0.5"),
+    ],
+)
+def test_a_table_that_is_not_the_environment_is_refused(env, cause):
+    with pytest.raises(NoTable, match=cause):
+        make_environment(env)
+
+
+def test_a_random_map_is_refused_by_name_and_fixed_as_an_object():
+    with pytest.raises(InputError, match="drawn at random"):
+        make_environment("gym/FrozenLake-v1:map_name=None")
+    lake = gymnasium.make("FrozenLake-v1", map_name=None)
+    assert make_problem(lake).digest == make_problem(lake).digest

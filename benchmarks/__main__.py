@@ -10,6 +10,7 @@ SECTIONS = (
     "runs",
     "learning",
     "solver",
+    "interfaces",
 )
 
 

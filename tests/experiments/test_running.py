@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -86,6 +87,13 @@ def test_objects_and_classes_run_in_other_processes(here):
         ("ring", "mine", "left", 0),
         ("ring", "mine", "down", 1),
     ]
+
+
+def test_a_class_that_cannot_be_sent_is_named(here):
+    agent = leaning(0)
+    agent.lock = threading.Lock()
+    with pytest.raises(InputError, match=r"Leaner cannot be sent.*lock"):
+        run(Experiment("loop", agents=agent, steps=10, seeds=2), "out", workers=2)
 
 
 def test_a_redefined_class_is_run_again(here, to_do):

@@ -156,11 +156,11 @@ def test_a_full_disk_loses_nothing(here, monkeypatch, to_do):
 
 
 def test_overlapping_files_give_each_run_once(here):
-    whole = run(small(seeds=20), "out", workers=1).frame()
-    run(small(seeds="3..29"), "other", workers=2)
+    whole = run(small(seeds=150), "out", workers=1).frame()
+    run(small(seeds="3..199"), "other", workers=2)
     shutil.copytree("other/runs", "out/runs", dirs_exist_ok=True)
     assert open_results("out").frame().equals(whole)
-    assert run(small(seeds=25), "out").frame().equals(run(small(seeds=25), "unbroken").frame())
+    assert run(small(seeds=170), "out").frame().equals(run(small(seeds=170), "unbroken").frame())
 
 
 def test_names_are_never_paths_or_formulas(here):

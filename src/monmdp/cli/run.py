@@ -12,7 +12,7 @@ from monmdp.support.errors import InputError
 def command(
     source: Annotated[
         str | None,
-        Argument(metavar="[SUITE | EXPERIMENT.toml]", help="Left out, the options say what to run."),
+        Argument(metavar="SUITE|EXPERIMENT.toml", help="Left out, the options say what to run."),
     ] = None,
     env: Annotated[
         list[str] | None, Option(metavar="E", help="Repeatable. With a suite or file, keeps only these.")

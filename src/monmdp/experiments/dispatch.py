@@ -68,9 +68,11 @@ def dispatch(
         if elsewhere:
             scheduler.run(elsewhere, missing)
         else:
-            for pool, compiled in ((pools.threads, True), (pools.processes, False)):
-                if jobs := {job: seeds for job, seeds in missing.items() if needs[job].compiled == compiled}:
-                    with (pool if workers > 1 else pools.threads)(workers) as local:
+            for pool in (pools.threads, pools.processes):
+                if jobs := {
+                    j: seeds for j, seeds in missing.items() if _pool(needs[j], workers, to_do) is pool
+                }:
+                    with pool(workers) as local:
                         scheduler.run(local, jobs)
     return dict(scheduler.failed)
 
@@ -109,6 +111,12 @@ def _try_out(job: Job, seed: int) -> _Needs:
     except (Exception, SystemExit):  # it may be this seed's alone, and its run will report it
         return _Needs(False, 0)
     return _Needs(compiled and isinstance(job.source, Solution), memory)
+
+
+def _pool(need: _Needs, workers: int, runs: int) -> object:
+    """Threads start at once. But setting up a compiled run holds the GIL, which many would queue for."""
+    crowded = workers > 4 and runs > 1000
+    return pools.threads if workers == 1 or (need.compiled and not crowded) else pools.processes
 
 
 def _fitting(workers: int, needs: dict[Job, _Needs]) -> int:

@@ -1,6 +1,7 @@
 """The worker's side: training some seeds of one agent on one problem."""
 
 import functools
+import pickle
 import sys
 import time
 import traceback
@@ -15,6 +16,7 @@ import numpy as np
 from monmdp.agents import AgentRecipe
 from monmdp.exact import Solution
 from monmdp.model import Problem
+from monmdp.support.errors import InputError
 from monmdp.support.version import __version__
 from monmdp.training import Run, Trainer
 
@@ -99,7 +101,12 @@ def packed(job: Job) -> bytes:
     for name, module in list(sys.modules.items()):
         if name.startswith("monmdp_user_"):
             cloudpickle.register_pickle_by_value(module)
-    return cloudpickle.dumps(job)
+    try:
+        return cloudpickle.dumps(job)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"{job.title} cannot be sent to other processes, so use one worker: {error}"
+        ) from None
 
 
 _unpacked = functools.lru_cache(maxsize=4)(cloudpickle.loads)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import logging
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ MEASURE_COLUMNS = (
     "hidden_visits",
 )
 _STORED = tuple(name for name in MEASURE_COLUMNS if name != "optimal_return")
+_SEEDS_PER_READ = 64
 
 
 class Cell:
@@ -81,7 +83,7 @@ class Cell:
     @cached_property
     def step(self) -> Ints:
         """(checkpoints,)."""
-        return self._scan().select("step").head(1).collect().to_series().to_numpy()[0].copy()
+        return next(_parts(self._pieces[:1], ["step"]))["step"].to_numpy()[0].copy()
 
     def curves(self, measure: str) -> Floats:
         """(seeds, checkpoints); NaN where the measure is unknown."""
@@ -100,33 +102,40 @@ class Cell:
         return self._read("visits").reshape(-1, *self.problem.shape)
 
     def _read(self, column: str) -> Any:
-        return self._scan().select(column).collect().to_series().to_numpy(writable=True)
+        return np.concatenate([part[column].to_numpy() for part in _parts(self._pieces, [column])])
 
-    def _scan(self) -> pl.LazyFrame:
+    def _rows(self) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        return pl.concat(
-            pl.scan_parquet(file.path.absolute(), glob=False).slice(span.start - file.seeds.start, len(span))
-            for file, span in self._pieces
-        )
+        for runs in _parts(self._pieces, ["seed", "step", *_STORED]):
+            step = runs["step"].to_numpy()
+            measures = {name: runs[name].to_numpy().ravel() for name in _STORED}
+            measures["optimal_return"] = np.full(step.size, self.problem.optimal_return)
+            names = {"env": self.env, "monitor": self.monitor, "agent": self.agent}
+            rows = {
+                **{column: pl.Series([name]).new_from_index(0, step.size) for column, name in names.items()},
+                "seed": runs["seed"].to_numpy().repeat(step.shape[1]),
+                "step": step.ravel(),
+                **{name: measures[name] for name in MEASURE_COLUMNS},
+            }
+            frame = pl.DataFrame(rows, nan_to_null=True)
+            yield frame.replace_column(frame.get_column_index("observed"), frame["observed"].cast(pl.Int64))
 
-    def _rows(self) -> pl.LazyFrame:
-        import polars as pl
 
-        names = {"env": self.env, "monitor": self.monitor, "agent": self.agent}
-        return (
-            self._scan()
-            .select("seed", "step", *_STORED)
-            .explode("step", *_STORED)
-            .with_columns(optimal_return=pl.lit(self.problem.optimal_return))
-            .select(
-                *(pl.lit(name).alias(column) for column, name in names.items()),
-                "seed",
-                "step",
-                pl.col(*MEASURE_COLUMNS).fill_nan(None),
-            )
-            .cast({"observed": pl.Int64})
-        )
+def _parts(pieces: list[tuple[RunFile, range]], columns: list[str]) -> Iterator[pl.DataFrame]:
+    """The pieces' rows, some seeds at a time: enough to spread the cost of a read, and few enough to fit."""
+    import polars as pl
+
+    first = 0
+    while first < len(pieces):
+        paths, rows, offset = [], [], 0
+        while first < len(pieces) and offset < _SEEDS_PER_READ:
+            file, span = pieces[first]
+            paths.append(file.path.absolute())
+            rows.append(offset + span.start - file.seeds.start + np.arange(len(span)))
+            first, offset = first + 1, offset + len(file.seeds)
+        runs, wanted = pl.scan_parquet(paths, glob=False).select(columns).collect(), np.concatenate(rows)
+        yield runs if len(wanted) == offset else runs[wanted]
 
 
 class Results:
@@ -149,33 +158,35 @@ class Results:
         runs = sum(len(cell.seeds) for cell in self.cells)
         return f"Results({str(self.folder)!r}, {len(self.cells)} cells, {runs} runs, {self.missing} missing)"
 
-    def scan(self) -> pl.LazyFrame:
-        """The rows of `frame`, not yet read, for results that are too large for memory."""
-        import polars as pl
-
-        if not self.cells:
-            raise InputError(f"{self.folder} holds no finished runs")
-        return pl.concat(cell._rows() for cell in self.cells)
-
     def frame(self) -> pl.DataFrame:
         """A row for each run and checkpoint: env, monitor, agent, seed, step, then the measures."""
-        return self.scan().collect()
-
-    def export(self, file: str | Path) -> None:
-        """Write the rows of `frame` to a .csv or .parquet file."""
         import polars as pl
 
-        path, rows = Path(file).absolute(), self.scan()
+        return pl.concat(self._rows())
+
+    def export(self, file: str | Path) -> None:
+        """Write the rows of `frame` to a .csv or .parquet file, without holding them all in memory."""
+        import polars as pl
+        from polars.io.plugins import register_io_source
+
+        path = Path(file).absolute()
         if path.suffix.lower() not in (".csv", ".parquet"):
             raise InputError(f"{file}: the name must end in .csv or .parquet")
         if path.is_dir():
             raise InputError(f"{file}: is a folder")
+        schema = next(self._rows()).schema
         make_folder(path.parent)
         with replacing(path) as draft:
+            rows = register_io_source(lambda *pushed_down: self._rows(), schema=schema)
             if path.suffix.lower() == ".parquet":
                 rows.sink_parquet(draft)
             else:
                 rows.with_columns(spreadsheet_text(pl.col("env", "monitor", "agent"))).sink_csv(draft)
+
+    def _rows(self) -> Iterator[pl.DataFrame]:
+        if not self.cells:
+            raise InputError(f"{self.folder} holds no finished runs")
+        return (rows for cell in self.cells for rows in cell._rows())
 
 
 def open_results(folder: str | Path, *, as_of: int | None = None) -> Results:

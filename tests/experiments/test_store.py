@@ -2,6 +2,8 @@ import csv
 import errno
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +155,19 @@ def test_a_full_disk_loses_nothing(here, monkeypatch, to_do):
     assert not list(here.rglob("*.tmp"))
     assert to_do(small(), "out") == 2
     assert open_results("out").frame().equals(run(small(), "unbroken").frame())
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_an_export_that_does_not_fit_leaves_the_old_file(here, name):
+    run(small(seeds=30), "out")
+    (here / name).write_text("old")
+    limited = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); import monmdp.cli as c"
+    )
+    command = [sys.executable, "-B", "-c", f"{limited}; c.main()", "export", "out", name]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, (here / name).read_text(), list(here.glob("*.tmp"))) == (1, "old", [])
+    assert done.stderr.startswith(f"Error: cannot write {name}")
 
 
 def test_overlapping_files_give_each_run_once(here):

@@ -176,12 +176,15 @@ class Results:
             raise InputError(f"{file}: is a folder")
         schema = next(self._rows()).schema
         make_folder(path.parent)
-        with replacing(path) as draft:
-            rows = register_io_source(lambda *pushed_down: self._rows(), schema=schema)
-            if path.suffix.lower() == ".parquet":
-                rows.sink_parquet(draft)
-            else:
-                rows.with_columns(spreadsheet_text(pl.col("env", "monitor", "agent"))).sink_csv(draft)
+        rows = register_io_source(lambda *pushed_down: self._rows(), schema=schema)
+        try:
+            with replacing(path) as draft:
+                if path.suffix.lower() == ".parquet":
+                    rows.sink_parquet(draft)
+                else:
+                    rows.with_columns(spreadsheet_text(pl.col("env", "monitor", "agent"))).sink_csv(draft)
+        except (OSError, pl.exceptions.ComputeError) as error:  # the Parquet writer's form of a full disk
+            raise OSError(f"cannot write {file}: {error}") from error
 
     def _rows(self) -> Iterator[pl.DataFrame]:
         if not self.cells:

@@ -1,13 +1,12 @@
 """A problem as a Gymnasium environment."""
 
-import copy
 import operator
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.spaces import Discrete
 
+from monmdp.compiler import Compiled
 from monmdp.gym.pictures import METADATA, draw, render_mode_of
 from monmdp.gym.stepwise import Episodes, TablelessProblem, any_problem
 from monmdp.model import Problem
@@ -38,21 +37,22 @@ class MonMDPEnv(gymnasium.Env[Any, Any]):
         self._actions, self._horizon = spec.actions, spec.horizon
         self._has_tables = isinstance(self.problem, Problem)
         self._simulator: Any = None
+        self._rng_is_ours = False
         self._state = self._elapsed = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        rng = self.np_random
-        if isinstance(self.problem, TablelessProblem):
-            if self._simulator is None or self._simulator.rng is not rng:
-                self._simulator = Episodes(self.problem, rng)
-        elif self._simulator is None:
-            self._simulator = _with_arrays_as(memoryview, Simulator(self.problem, rng))
-        else:
-            self._simulator.rng = self._simulator.monitor.rng = rng
-        self._state, self._elapsed = self._simulator.start(), 0
+        if seed is not None and self._has_tables and self._rng_is_ours:
+            # Giving the old generator the new state is much quicker than handing over a new one.
+            self._simulator.rng.bit_generator.state = self.np_random.bit_generator.state
+            self._np_random = self._simulator.rng
+        elif self._simulator is None or self._simulator.rng is not self.np_random:
+            kind: Any = Simulator if self._has_tables else Episodes
+            self._simulator, self._rng_is_ours = kind(self.problem, self.np_random), seed is not None
+            self._connect()
+        self._state, self._elapsed = self._start(), 0
         return self._state, {"reward_observed": False, "proxy_reward": 0.0, "monitor_reward": 0.0}
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
@@ -61,7 +61,7 @@ class MonMDPEnv(gymnasium.Env[Any, Any]):
         action = operator.index(action)
         if not 0 <= action < self._actions:
             raise gymnasium.error.InvalidAction(f"action {action} is not in {self.action_space}")
-        self._state, seen, _, cost, ended, cut = self._simulator.step(self._state, action)
+        self._state, seen, _, cost, ended, cut = self._step(self._state, action)
         self._elapsed += 1
         shown = seen == seen
         proxy = seen if shown else 0.0
@@ -72,23 +72,14 @@ class MonMDPEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return draw(self.problem, self._state, self.render_mode)
 
+    def _connect(self) -> None:
+        simulator = Compiled(self._simulator) if self._has_tables else self._simulator
+        self._start, self._step = simulator.start, simulator.step
+
     def __getstate__(self) -> dict[str, Any]:
-        if self._has_tables and self._simulator is not None:
-            return vars(self) | {"_simulator": _with_arrays_as(np.asarray, self._simulator)}
-        return vars(self)
+        return {key: value for key, value in vars(self).items() if key not in ("_start", "_step")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if self._has_tables and self._simulator is not None:
-            self._simulator = _with_arrays_as(memoryview, self._simulator)
-
-
-def _with_arrays_as(kind: Any, simulator: Any) -> Any:
-    """Memory views give plain Python numbers, and sooner than arrays give NumPy's; but they do not pickle."""
-    simulator = copy.copy(simulator)
-    for name, value in vars(simulator).items():
-        if isinstance(value, np.ndarray | memoryview):
-            setattr(simulator, name, kind(value))
-        elif name == "monitor":
-            simulator.monitor = _with_arrays_as(kind, value)
-    return simulator
+        if self._simulator is not None:
+            self._connect()

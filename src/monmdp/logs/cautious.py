@@ -15,8 +15,8 @@ from monmdp.problems.bounds import Bounds
 from monmdp.support.arrays import Floats, Ints
 from monmdp.support.options import Discount, Number, checked
 
-_SOLVED_MOVES = 2_000_000  # the budget for appraising missing rewards: candidates × size of the model
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 3, 200
+_SOLVED_MOVES = 500_000  # the budget for appraising missing rewards: candidates × size of the model
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 200
 
 
 class Choice(NamedTuple):

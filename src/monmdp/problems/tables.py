@@ -75,8 +75,10 @@ class Table:
         """The states, and each row's state and next state. An ending needs no next state."""
         column = f"next_{prefix}state"
         labels, (state, following) = self.labels(f"{prefix}state", column, may_be_blank=column)
-        refuse((following == BLANK) & ~ends, self.where, lambda _: f"{column} is blank")
-        return labels, state, np.where(following == BLANK, state, following)
+        blank = following == BLANK
+        refuse(blank & ~ends, self.where, lambda _: f"{column} is blank")
+        following[blank] = state[blank]
+        return labels, state, following
 
     def flags(self, column: str) -> Bools:
         """False where the cell is blank, and everywhere if the file lacks the column."""

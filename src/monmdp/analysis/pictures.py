@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from monmdp.analysis.drawing import COLOURS, house_style
+from monmdp.analysis.drawing import house_style
 from monmdp.analysis.maps import HIDDEN, WALL, MapPanel, map_key, optimal_panels, policy_table
 from monmdp.analysis.text import number, wrapped
 from monmdp.exact import Solution
@@ -110,7 +110,7 @@ def draw_maps(
         width = max(width, _GAP + (used + span) * pitch)
         used = across if len(group) > across else used + span
     for (kind, text), places in marks.items():
-        colour = {"symbol": "#555555", "button": COLOURS[1], "monitor": COLOURS[0]}.get(kind, "black")
+        colour = {"symbol": "#555555", "button": "#9b1b00", "monitor": "#004c78"}.get(kind, "black")
         x, y = np.concatenate(places).T
         axes.plot(
             x,

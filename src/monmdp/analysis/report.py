@@ -1,5 +1,6 @@
 """The report on a folder of results: what goes on its page, section by section."""
 
+import math
 import re
 from pathlib import Path
 
@@ -19,8 +20,9 @@ from monmdp.experiments import Cell, Results
 from monmdp.support.options import Discount, checked
 
 _PANELS_PER_FIGURE = 48
-_MOST_CURVES = 240
+_MOST_CURVES = 144
 _MOST_MAPS = 72
+_MOST_PAIRS = 20_000
 _OWN_FILE = re.compile(
     r"(curves|goal-visits|hidden-visits|map|summary|wins|tests|iqm|contenders)(-\d+)?\.(png|pdf|svg|csv|md|tex)"
 )
@@ -73,7 +75,7 @@ def _figures(
         )
     if len(panels) > _MOST_CURVES:
         page.paragraph(
-            f"Only the first {_MOST_CURVES} problems are drawn; plot_curves draws any others.", True
+            f"Only the first {_MOST_CURVES} problems are drawn; plot_curves draws any.", True
         )
 
 
@@ -112,6 +114,10 @@ def _summary(page: Page, panels: list[Panel]) -> None:
 
 
 def _wins(page: Page, panels: list[Panel]) -> None:
+    pairs = sum(math.comb(len(panel.entries), 2) for panel in panels)
+    if pairs > _MOST_PAIRS:
+        page.paragraph(f"Wins and losses of {pairs:,} pairs are left out; compare gives them.", True)
+        return
     tests = compare_panels(panels)
     if tests.is_empty():
         return

@@ -76,8 +76,12 @@ class Solution:
     @property
     def never_observable(self) -> list[dict[str, Any]]:
         """The reachable outcomes whose reward is never shown, with the user's labels."""
+        return self.labelled(self.reachable & ~self.observable)
+
+    def labelled(self, chosen: Bools) -> list[dict[str, Any]]:
+        """The state, action and next state of each outcome that is true in `chosen`, (outcomes,)."""
         env = self.problem.env
-        columns = (column[self.reachable & ~self.observable].tolist() for column in env.outcomes[:3])
+        columns = (column[chosen].tolist() for column in env.outcomes[:3])
         return [
             {"state": env.states[s], "action": env.actions[a], "next_state": env.states[following]}
             for s, a, following in zip(*columns, strict=True)

@@ -56,6 +56,7 @@ def test_chosen_panels_keep_their_colours_and_smooth_when_asked(cell, results):
     (axes,) = plot_curves(found, envs=["two"], smoothing=0.9).axes
     assert axes.lines[0].get_ydata() == pytest.approx([10, 9])
     assert axes.lines[0].get_color() == plot_curves(found).axes[0].lines[1].get_color()
+    assert [len(axes.lines) for axes in plot_curves(found, "regret", contenders="a").axes] == [1]
 
 
 def test_bad_requests_are_refused(cell, results, tmp_path):

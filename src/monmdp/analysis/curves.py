@@ -1,5 +1,6 @@
 """Learning curves: a panel for each problem, with 95% bands and the optimum."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -42,26 +43,37 @@ def plot_curves(
     *,
     envs: Sequence[str] | None = None,
     monitors: Sequence[str] | None = None,
+    contenders: Sequence[str] | None = None,
     smoothing: float = 0.0,
 ) -> Figure:
-    """The mean of a measure over seeds against training steps, on all problems or on those named.
+    """The mean of a measure over seeds against training steps, for everything or for what is named.
 
     "return" is `worst_case_return` where the optimum is known, else `test_return`. With `smoothing`, each
     point of a run's curve keeps that share of the one before.
     """
     if measure not in LABELS:
         raise unknown("measure", measure, LABELS)
-    panels = everything = panels_of(results)
-    for kind, names in (("env", envs), ("monitor", monitors)):
-        if names is not None:
-            names = [names] if isinstance(names, str) else names
-            valid = dict.fromkeys(getattr(panel, kind) for panel in everything)
-            if absent := [name for name in names if name not in valid]:
-                raise unknown(kind, absent[0], valid)
-            panels = [panel for panel in panels if getattr(panel, kind) in names]
+    everything = panels_of(results)
+    envs = _chosen("environment", envs, [panel.env for panel in everything])
+    monitors = _chosen("monitor", monitors, [panel.monitor for panel in everything])
+    contenders = _chosen("contender", contenders, contenders_of(everything))
+    panels = [
+        dataclasses.replace(panel, entries=entries)
+        for panel in everything
+        if panel.env in envs and panel.monitor in monitors
+        if (entries := [entry for entry in panel.entries if entry.contender in contenders])
+    ]
     if not panels:
-        raise InputError("there are no results for these environments and monitors")
+        raise InputError("there are no results for this choice of environments, monitors and contenders")
     return draw_curves(panels, measure, contenders_of(everything), checked("smoothing", smoothing, Discount))
+
+
+def _chosen(kind: str, names: Sequence[str] | None, valid: list[str]) -> Sequence[str]:
+    names = valid if names is None else [names] if isinstance(names, str) else names
+    for name in names:
+        if name not in valid:
+            raise unknown(kind, name, dict.fromkeys(valid))
+    return names
 
 
 @house_style()
@@ -75,15 +87,16 @@ def draw_curves(panels: list[Panel], measure: str, contenders: list[str], smooth
         name: {"color": COLOURS[i % len(COLOURS)], "linestyle": _DASHES[i // len(COLOURS) % len(_DASHES)]}
         for i, name in enumerate(contenders)
     }
-    handles = [Line2D([], [], label=wrapped(name, 60, 2), **styles[name]) for name in contenders_of(panels)]
-    handles = handles[:_MOST_IN_LEGEND]
+    handles = [Line2D([], [], label=wrapped(name, 75, 1), **styles[name]) for name in contenders_of(panels)]
+    if (rest := len(handles) - _MOST_IN_LEGEND) > 0:
+        handles[_MOST_IN_LEGEND:] = [Line2D([], [], label=f"and {rest} more, whose styles repeat", ls="")]
     if measure.endswith("return") and any(panel.exact for panel in panels):
         handles.append(Line2D([], [], label="minimax optimum", **_OPTIMUM))
 
     # Margins are set in inches by hand: a layout engine would double the time of a large figure.
     width, longest = columns * wide + 0.4, max(len(str(handle.get_label())) for handle in handles)
-    across = max(1, min(len(handles), int(width / (0.6 + 0.072 * min(longest, 60)))))
-    legend_height = 0.12 + math.ceil(len(handles) / across) * (0.2 if longest <= 60 else 0.34)
+    across = max(1, min(len(handles), int(width / (0.6 + 0.072 * longest))))
+    legend_height = 0.12 + math.ceil(len(handles) / across) * 0.19
     height = rows * high + 0.3 + legend_height
     figure = Figure((width, height), dpi=200 if columns < 4 else 130)
     room = int(wide * 13.5)

@@ -34,17 +34,8 @@ def diagnose(solution: Solution) -> dict[str, Any]:
         "best_reachable_reward": best,
         "never_observable": solution.never_observable,
         "biased": [pair._asdict() for pair in solution.biased],
-        "biased_by_outcome": env_outcomes(solution, _hidden_unevenly(solution)),
+        "biased_by_outcome": solution.labelled(_hidden_unevenly(solution)),
     }
-
-
-def env_outcomes(solution: Solution, chosen: Bools) -> list[dict[str, Any]]:
-    env = solution.problem.env
-    columns = (column[chosen].tolist() for column in env.outcomes[:3])
-    return [
-        {"state": env.states[s], "action": env.actions[a], "next_state": env.states[following]}
-        for s, a, following in zip(*columns, strict=True)
-    ]
 
 
 def _hidden_unevenly(solution: Solution) -> Bools:

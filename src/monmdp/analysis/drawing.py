@@ -43,6 +43,6 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     if (suffix := path.suffix.lower()) not in _UNDATED:
         raise unknown("picture format", path.suffix, _UNDATED)
     with house_style():
-        figure.savefig(content, format=suffix[1:], metadata=_UNDATED[suffix])
+        figure.savefig(content, dpi=figure.dpi, format=suffix[1:], metadata=_UNDATED[suffix])
     make_folder(path.parent)
     write_atomically(path, content.getvalue())

@@ -74,9 +74,7 @@ def _figures(
             f"{stem}-{place + 1}" if place else stem, figure, f"{LABELS[measure]} against training steps"
         )
     if len(panels) > _MOST_CURVES:
-        page.paragraph(
-            f"Only the first {_MOST_CURVES} problems are drawn; plot_curves draws any.", True
-        )
+        page.paragraph(f"Only the first {_MOST_CURVES} problems are drawn; plot_curves draws any.", True)
 
 
 def _curves(page: Page, panels: list[Panel], contenders: list[str], smoothing: float) -> None:

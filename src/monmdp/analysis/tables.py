@@ -37,7 +37,11 @@ class TextTable:
         def line(row: Sequence[str], tag: str) -> str:
             kinds = [' class="name"'] * self.names + [""] * (len(row) - self.names)
             cells = zip(kinds, map(html.escape, map(printable, row)), strict=True)
-            return "<tr>" + "".join(f"<{tag}{kind}><div>{text}</div></{tag}>" for kind, text in cells) + "</tr>\n"
+            return (
+                "<tr>"
+                + "".join(f"<{tag}{kind}><div>{text}</div></{tag}>" for kind, text in cells)
+                + "</tr>\n"
+            )
 
         body = "".join(line(row, "td") for row in self.rows)
         return f"<table><thead>{line(self.headings, 'th')}</thead><tbody>\n{body}</tbody></table>"

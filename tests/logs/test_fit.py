@@ -124,6 +124,11 @@ def test_bad_logs(log, old, new, message):
         fit(log(FORK.replace(old, new)), -5)
 
 
+def test_a_stand_in_for_a_hidden_reward_is_not_read(log):
+    text = "state,action,reward,next_state,reward_observed\na,x,0,a,false\na,y,-1,a,true\n"
+    assert fit(log(text), -2).policy[0].action == "y"
+
+
 def test_noise_may_pass_the_bounds(log):
     assert fit(log(HEADER + "a,x,-2,a,1\na,x,1,a,1\n"), -1, noisy=True).worst_value == pytest.approx(-0.5)
 

@@ -102,6 +102,7 @@ def test_rounded_probabilities_pass(table, chance, rows):
         ("1.5", '"1,500"', "line 3: reward '1,500' may be thousands"),
         ("1.5", "1,5", "line 3: there are more cells"),
         ("go,gare", "go,garre", "line 3: next state garre has no outcomes"),
+        ("go,gare", 'go,5" gare', "line 3: a quote is not closed"),
         ("gare,go", "gare,", "line 4: action is blank"),
         ("gare,go", "gare,stop", "state café, action stop: there are no outcomes"),
         ("true", "maybe", "line 4: terminated 'maybe' is neither"),

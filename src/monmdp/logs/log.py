@@ -16,7 +16,7 @@ from monmdp.support.errors import InputError
 from monmdp.support.options import Number, checked
 
 _REQUIRED = ("state", "action", "reward", "next_state")
-_OPTIONAL = ("terminated", "monitor_state", "monitor_action", "monitor_reward", "next_monitor_state")
+_MONITOR = ("monitor_state", "monitor_action", "monitor_reward", "next_monitor_state")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Log:
 
 def read_log(path: str | PathLike[str]) -> Log:
     """The log in a CSV or Parquet file."""
-    table = Table(Path(path), _REQUIRED, _OPTIONAL)
+    table = Table(Path(path), _REQUIRED, ("terminated", "reward_observed", *_MONITOR))
     if ("monitor_state" in table) != ("next_monitor_state" in table):
         raise InputError(f"{path}: a log has both monitor_state and next_monitor_state, or neither")
     ends, zeros = table.flags("terminated"), np.broadcast_to(np.int32(0), len(table))
@@ -85,11 +85,14 @@ def read_log(path: str | PathLike[str]) -> Log:
     monitor_actions, (b,) = table.labels("monitor_action") if "monitor_action" in table else (None, [zeros])
     for labels in (states, actions, monitor_states, monitor_actions):
         _refuse_two_spellings(labels or (), path)
+    reward = table.numbers("reward", may_be_blank=True)
+    if "reward_observed" in table:  # as in the Gymnasium view's `info`, beside a stand-in of 0
+        reward[~table.flags("reward_observed")] = np.nan
     return Log(
         table.path,
         *(states, actions, monitor_states, monitor_actions),
         *(state, action, next_state, m, b, next_m),
-        reward=table.numbers("reward", may_be_blank=True),
+        reward=reward,
         monitor_reward=table.numbers("monitor_reward") if "monitor_reward" in table else np.zeros(len(table)),
         terminated=ends,
         where=table.where,

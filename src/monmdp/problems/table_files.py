@@ -42,9 +42,16 @@ def read_cells(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
         if isinstance(error, UnicodeError) or "utf-8" in str(error).lower():
             raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
         cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(
-            f"{path}: cannot be read as a table (cut short, or a stray quote?): {cause}"
-        ) from None
+        if read is _csv and (line := _first_odd_quote(path)):
+            raise InputError(
+                f'{path}, line {line}: a quote is not closed; inside quotes, write it as ""'
+            ) from None
+        raise InputError(f"{path}: cannot be read as a table: {cause}") from None
+
+
+def _first_odd_quote(path: Path) -> int:
+    with path.open("rb") as file:
+        return next((number for number, line in enumerate(file, 1) if line.count(b'"') % 2), 0)
 
 
 def _parquet(path: Path, required: Sequence[str], optional: Sequence[str]) -> Cells:

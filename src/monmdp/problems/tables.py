@@ -29,7 +29,7 @@ class Table:
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
         self._frame, self._separator = read_cells(path, required, optional)
-        self._distinct: dict[str, pl.Series] = {}
+        self._distinct: dict[str, tuple[Ints, list[str]]] = {}
         empty = self._spread(required[0], [not text for text in self._texts(required[0])], bool)
         if empty.any():
             others = self._frame.filter(empty).drop(PLACE).cast(pl.String).fill_null("")
@@ -132,12 +132,13 @@ class Table:
     def _texts(self, column: str) -> list[str]:
         """The column's distinct cells, tidied, in order of appearance. Work on text is done on these."""
         if column not in self._distinct:
-            self._distinct[column] = self._frame[column].fill_null("").unique(maintain_order=True)
-        return [_tidy(text) for text in self._distinct[column].to_list()]
+            cells = self._frame[column].fill_null("").unique(maintain_order=True)
+            self._distinct[column] = cells.to_physical().to_numpy(), list(map(_tidy, cells.to_list()))
+        return self._distinct[column][1]
 
     def _spread(self, column: str, values: Sequence[Any], dtype: type) -> Any:
         """For each row, the one of `values` that stands for its cell, in the order of `_texts`."""
-        codes = self._distinct[column].to_physical().to_numpy()
+        codes = self._distinct[column][0]
         table: np.ndarray = np.zeros(codes.max(initial=0) + 1, dtype)
         table[codes] = values
         if not table.any():

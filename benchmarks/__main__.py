@@ -1,15 +1,21 @@
 """Prints each job's figure beside its target. The exit status is 1 if a target is missed."""
 
 import argparse
-import importlib
+import multiprocessing
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.harness import print_section
 
 #: Modules of this package. Each has `measure()`, which yields `Figure`s.
 SECTIONS = (
     "runs",
     "learning",
     "solver",
+    "commands",
+    "suite",
+    "agents",
     "interfaces",
 )
 
@@ -23,10 +29,9 @@ def main() -> int:
     missed = 0
     for section in sections:
         began = time.perf_counter()
-        print(f"\n## {section}\n\n| Job | Measured | Target | Met |\n|---|---|---|---|", flush=True)
-        for figure in importlib.import_module(f"benchmarks.{section}").measure():
-            print(figure.row(), flush=True)
-            missed += not figure.met
+        # A process for each, since a command's peak memory would include that of a large parent.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            missed += process.submit(print_section, section).result()
         print(f"{section} took {time.perf_counter() - began:.0f} s", file=sys.stderr)
     print(f"\nTargets missed: {missed}")
     return int(missed > 0)

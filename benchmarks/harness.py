@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import importlib
 import os
 import subprocess
 import sys
@@ -38,6 +39,16 @@ class Figure(NamedTuple):
     def _shown(self, value: float) -> str:
         number = f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
         return number + (self.unit if self.unit in "×%" else f" {self.unit}")
+
+
+def print_section(section: str) -> int:
+    """Returns the number of targets missed."""
+    print(f"\n## {section}\n\n| Job | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+    missed = 0
+    for figure in importlib.import_module(f"benchmarks.{section}").measure():
+        print(figure.row(), flush=True)
+        missed += not figure.met
+    return missed
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int = 3) -> float:

@@ -17,7 +17,7 @@ from monmdp.support.arrays import Bools, Floats
 from monmdp.support.errors import InputError
 from monmdp.support.limits import require_memory
 
-_BYTES_PER_OUTCOME = 80  # the measured peak, for each outcome of a joint pair
+_BYTES_PER_OUTCOME = 80  # of a joint pair; the peak measured on a large grid is 61
 
 
 class BiasedPair(NamedTuple):

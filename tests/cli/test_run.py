@@ -113,3 +113,9 @@ def test_bad_input_gives_status_2_before_any_work(capsys, arguments, message):
     out, err = capsys.readouterr()
     assert (out, list(Path().iterdir())) == ("", [])
     assert message in err
+
+
+def test_pooling_with_earlier_seeds_is_pointed_out(capsys):
+    for seeds, pooled in (("0..1", False), ("0..2", False), ("100..101", True)):
+        assert execute(["run", "--env=loop", *QUICK, f"--seeds={seeds}", "--no-report"]) == 0
+        assert ("also holds other seeds" in capsys.readouterr().err) == pooled

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from monmdp.experiments.seeds import Seeds, union
+from monmdp.experiments.seeds import Seeds, count, union
 from monmdp.experiments.store import add_file, intact
 from monmdp.support.errors import InputError
 from monmdp.support.version import __version__
@@ -70,6 +70,12 @@ def record(folder: Path, entries: list[Entry]) -> None:
     """Make `entries` part of the folder's view, and say what they displace."""
     before = read_view(folder, repair=True)
     after = _merged(before, entries)
+    if any(count(after[entry.names].seeds) > count(entry.seeds) for entry in entries):
+        log.warning(
+            "%s also holds other seeds of these agents, and its tables and figures pool them all. "
+            "Use a new folder to keep them apart, as after tuning.",
+            folder,
+        )
     if after == before:
         return
     last = max((number for number, _ in _manifests(folder)), default=0)

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
 import signal
@@ -32,6 +33,8 @@ COMMANDS = (
 
 app = typer.Typer(
     add_completion=False,
+    # Within the command, where Typer ends quietly on a closed pipe. At exit, Python would complain.
+    result_callback=lambda *_, **__: sys.stdout.flush(),
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -65,13 +68,21 @@ class _Messages(logging.Handler):
         print(record.getMessage(), file=sys.stderr)
 
 
+def _as_text(argument: object) -> str:
+    """Bytes that the locale cannot decode would fail much later, as a name in a table or a path in Polars."""
+    try:
+        return str(argument).encode().decode()
+    except UnicodeError:
+        raise InputError(f"{argument!a} is not text in this locale's encoding; use UTF-8") from None
+
+
 def execute(arguments: Sequence[object]) -> int:
     """Run one command line in this process. Returns 0 if done, 2 for bad input, 1 for another failure."""
     log, messages = logging.getLogger("monmdp"), _Messages()
     log.setLevel(logging.INFO)
     log.addHandler(messages)
     try:
-        app([str(argument) for argument in arguments], prog_name="monmdp")
+        app([_as_text(argument) for argument in arguments], prog_name="monmdp")
     except SystemExit as stop:  # how Typer always returns
         return stop.code if isinstance(stop.code, int) else 1
     except (InputError, OSError) as error:
@@ -86,6 +97,8 @@ def main() -> NoReturn:
     """The `monmdp` program."""
     # Python's own handler waits for a kernel or the compiler to return. Files are written atomically.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # like every file: maps and labels fit no narrower encoding
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here uses them
     gc.set_threshold(100_000)  # importing Numba otherwise sets off hundreds of collections
     status = execute(sys.argv[1:])

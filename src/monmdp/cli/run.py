@@ -66,11 +66,13 @@ def command(
         except RunsFailed as error:
             failure, results = error, error.results
     whole = shard is None and results.cells  # a shard sees only what the others have finished so far
-    if whole:
-        console().print(analysis.summary_table(results))
-    print(f"Results: {folder}")
-    if whole and not no_report:
-        print(f"Report: {analysis.write_report(results)}")
+    try:
+        if whole:
+            console().print(analysis.summary_table(results))
+        print(f"Results: {folder}")
+    finally:  # a reader that leaves early, as `head` does, must not cost the report
+        if whole and not no_report:
+            print(f"Report: {analysis.write_report(results)}")
     if failure:
         print(f"Error: {failure}", file=sys.stderr)
         raise Exit(1)

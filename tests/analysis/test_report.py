@@ -121,3 +121,17 @@ def test_a_new_report_removes_its_stale_files_and_no_others(cell, results):
     write_report(results(cell([[0, 1]], "a")))
     assert not (folder / "wins.tex").exists()
     assert (folder / "mine.png").exists()
+
+
+def test_a_papers_table_has_a_column_for_each_contender(cell, results):
+    found = results(
+        cell([[0, 1, 1], [0, 1, 1]], "a"),
+        cell([[0, 0, 1], [0, 0, 0]], "50%_b", planned=3),
+        cell([[0, 0, 1]], "50%_b", env="f"),
+    )
+    lines = (write_report(found).parent / "settle-step.tex").read_text(encoding="utf-8").splitlines()
+    assert [lines[2], *lines[4:6]] == [
+        r"Environment & Monitor & a & 50\%\_b \\",
+        r"e & m & 100 $\pm$ 0 & 200 $\pm$ 0 (1/2 settled) (seeds: 2 of 3) \\",
+        r"f & m & -- & 200 \\",
+    ]

@@ -48,7 +48,13 @@ class Page:
     def table(self, stem: str, table: TextTable, data: pl.DataFrame) -> None:
         """`table` is for reading, and `data` has its numbers in full for the CSV file."""
         self._body.append(f'<div class="scroll">{table.html()}</div>')
-        texts = {"csv": _csv(data), "md": table.markdown(), "tex": table.latex()}
+        self._texts(stem, {"csv": _csv(data), "md": table.markdown(), "tex": table.latex()})
+
+    def rearranged(self, stem: str, table: TextTable) -> None:
+        """Files for a table whose numbers the page already shows in another order."""
+        self._texts(stem, {"md": table.markdown(), "tex": table.latex()})
+
+    def _texts(self, stem: str, texts: dict[str, str]) -> None:
         for suffix, text in texts.items():
             write_atomically(self._folder / f"{stem}.{suffix}", text.encode())
         self._mention([f"{stem}.{suffix}" for suffix in texts])

@@ -23,8 +23,10 @@ _PANELS_PER_FIGURE = 48
 _MOST_CURVES = 144
 _MOST_MAPS = 72
 _MOST_PAIRS = 20_000
+_MOST_COLUMNS = 8
 _OWN_FILE = re.compile(
-    r"(curves|goal-visits|hidden-visits|map|summary|wins|tests|iqm|contenders)(-\d+)?\.(png|pdf|svg|csv|md|tex)"
+    r"(curves|goal-visits|hidden-visits|map|summary|settle-step|final-return|regret|wins|tests|iqm|contenders)"
+    r"(-\d+)?\.(png|pdf|svg|csv|md|tex)"
 )
 _NAMES = {
     "settle_step": "Settle step",
@@ -57,6 +59,7 @@ def write_report(results: Results, smoothing: float = 0.0) -> Path:
         )
     _curves(page, panels, contenders, smoothing)
     _summary(page, panels)
+    _side_by_side(page, panels, contenders)
     _wins(page, panels)
     _across(page, panels)
     _visits(page, panels, contenders, smoothing)
@@ -109,6 +112,26 @@ def _summary(page: Page, panels: list[Panel]) -> None:
         for entry in panel.entries
     ]
     page.table("summary", TextTable(headings, rows, names=3), summary_of(panels))
+
+
+def _side_by_side(page: Page, panels: list[Panel], contenders: list[str]) -> None:
+    if not 2 <= len(contenders) <= _MOST_COLUMNS:
+        return
+    page.paragraph("For a paper, one measure at a time with a column for each contender:")
+    for measure in ("settle_step", "final_return", "regret"):
+        rows = []
+        for panel in panels:
+            cells = dict.fromkeys(contenders, MISSING)
+            for entry in panel.entries:
+                text = interval(entry, panel.judged_by if measure == "final_return" else measure)
+                if measure == "settle_step" and (entry.scores["settled"] == 0).any():
+                    text += f" ({share(entry, 'settled')} settled)"
+                if len(entry.cell.seeds) < entry.cell.planned_seeds:
+                    text += f" (seeds: {entry.seeds})"
+                cells[entry.contender] = text
+            rows.append([panel.env, panel.monitor, *cells.values()])
+        table = TextTable(["Environment", "Monitor", *contenders], rows, names=2)
+        page.rearranged(measure.replace("_", "-"), table)
 
 
 def _wins(page: Page, panels: list[Panel]) -> None:

@@ -94,6 +94,18 @@ def test_a_signal_ends_endless_runs_and_their_workers(here, start, number, agent
     until(lambda: all(map(ended, workers)), patience=20)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_stopped_by_a_signal_it_resumes(here, start, number):
+    arguments = f"--agent={SLOW}", "--steps=50", "--seeds=70", "--workers=1"
+    process = start(*arguments)
+    until(lambda: list(here.glob("out/runs/*/*.parquet")))
+    process.send_signal(number)
+    assert process.wait(timeout=20) == 128 + number
+    kept = len(open_results("out").cells[0].seeds)
+    assert f"{kept} already stored, {70 - kept} to do" in start(*arguments).communicate(timeout=240)[1]
+    assert list(open_results("out").cells[0].seeds) == list(range(70))
+
+
 def test_ctrl_c_does_not_wait_for_the_compiler(here, start):
     process = start("--agent=q-learning", NUMBA_CACHE_DIR=str(here / "cache"))
     read_up_to(process, "Compiling")

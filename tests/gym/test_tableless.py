@@ -66,6 +66,16 @@ def test_what_has_no_true_table_can_still_be_stepped():
     assert [env.step(action)[1] for action in (0, 1)] == [0, -2.2]
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "reward"),
+    [("Taxi-v4", {"fickle_passenger": True}, -1), ("FrozenLake-v1", {"map_name": None}, 0)],
+)
+def test_a_fickle_passenger_and_a_random_map_are_stepped_live(name, options, reward):
+    env = MonMDPEnv(tableless(gymnasium.make(name, **options), r_min=-10, r_max=20))
+    env.reset(seed=0)
+    assert env.step(0)[1] == reward
+
+
 def test_the_time_limit_can_be_raised():
     env = MonMDPEnv(tableless("gym/Taxi-v4:horizon=250"))
     env.reset(seed=0)

@@ -102,6 +102,17 @@ def test_any_log_gives_ordered_values_and_tried_actions(steps):
         assert choice.action in ({a for s, a, *_ in steps if s == choice.state} or {None})
 
 
+def test_a_log_as_a_spreadsheet_saves_it(log):
+    saved = (
+        "\ufeffSerre nº 2;;;;\r\n;;;;\r\n State ;ACTION;Reward;Next State;Terminated\r\n"
+        "allée;sûr;0,5;fin;TRUE\r\n;;;;\r\nallée;risqué;NA;allée;FALSE\r\n"
+    )
+    clean = HEADER + "allée,sûr,0.5,fin,true\nallée,risqué,,allée,false\n"
+    found = fit(log(saved), -5)
+    assert found == fit(log(clean), -5)
+    assert (found.policy[0].action, found.worst_value) == ("sûr", pytest.approx(0.5))
+
+
 @pytest.mark.parametrize("blank", ["NA", "nan", "N/A", " ", '""', "None"])
 def test_spellings_of_a_hidden_reward(log, blank):
     assert fit(log(FORK.replace(",,", f",{blank},")), -5) == fit(log(FORK), -5)

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit, TransformReward
 
-from monmdp import InputError, make_environment, make_problem, solve, train
+from monmdp import Agent, Experiment, InputError, make_environment, make_problem, run, solve, train
 from monmdp.problems import NoTable
 from monmdp.support.limits import DEFAULT_HORIZON
 
@@ -34,6 +34,20 @@ class Walk(gymnasium.Env):
         return self.s, self.pay * reward, ended, False, {}
 
 
+class AlwaysFirst(Agent):
+    def __init__(self, spec, rng):
+        self.scores = np.tile(np.arange(spec.actions) == 0, (spec.states, 1))
+
+    def act(self, state):
+        return 0
+
+    def observe(self, step):
+        pass
+
+    def recommend(self):
+        return self.scores
+
+
 @pytest.mark.parametrize(
     ("name", "value", "horizon"),
     [
@@ -58,7 +72,9 @@ def test_a_policy_that_never_ends_meets_the_default_limit():
     solution = solve(make_problem("gym/CliffWalking-v1"))
     always_up = solution.evaluate(np.zeros(48, int)).test_return
     assert always_up == pytest.approx(-(1 - 0.99**DEFAULT_HORIZON) / 0.01)
-    assert train(solution, steps=600, eval_episodes=2).step[-1] == 600
+    done = train(solution, AlwaysFirst, steps=3 * DEFAULT_HORIZON, eval_episodes=2)
+    assert done.measures["test_return"] == pytest.approx(always_up)
+    assert done.visits[36, 0] == 3  # the start, once in each episode
 
 
 def test_spaces_that_do_not_start_at_0():
@@ -84,8 +100,12 @@ def test_a_table_that_is_not_the_environment_is_refused(env, cause):
         make_environment(env)
 
 
-def test_a_random_map_is_refused_by_name_and_fixed_as_an_object():
+def test_a_random_map_is_refused_by_name_and_fixed_as_an_object(tmp_path):
     with pytest.raises(InputError, match="drawn at random"):
         make_environment("gym/FrozenLake-v1:map_name=None")
     lake = gymnasium.make("FrozenLake-v1", map_name=None)
     assert make_problem(lake).digest == make_problem(lake).digest
+    experiment = Experiment({"lake": lake}, agents=AlwaysFirst, steps=300, seeds=4)
+    (cell,) = run(experiment, tmp_path, workers=2).cells
+    alone = [train(make_problem(lake), AlwaysFirst, steps=300, seed=seed).visits for seed in range(4)]
+    assert np.array_equal(cell.visits(), alone)

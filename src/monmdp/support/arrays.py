@@ -24,11 +24,6 @@ def offsets_of(rows: Ints, count: int) -> Ints:
     return np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))])
 
 
-def rows_of(offsets: Ints) -> Ints:
-    """The inverse of `offsets_of`."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-
-
 def content_digest(parts: Iterable[object]) -> str:
     """A digest of arrays and plain values."""
     digest = hashlib.sha256()

@@ -135,3 +135,9 @@ def test_a_papers_table_has_a_column_for_each_contender(cell, results):
         r"e & m & 100 $\pm$ 0 & 200 $\pm$ 0 (1/2 settled) (seeds: 2 of 3) \\",
         r"f & m & -- & 200 \\",
     ]
+
+
+def test_a_notebook_is_given_the_picture(cell, results, tmp_path):
+    figure = plot_curves(results(cell([[0, 1]])))
+    save_figure(figure, tmp_path / "saved.png")
+    assert figure._repr_png_() == (tmp_path / "saved.png").read_bytes()

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
 
-from monmdp.analysis.drawing import COLOURS, house_style
+from monmdp.analysis.drawing import COLOURS, ShownFigure, house_style
 from monmdp.analysis.panels import Panel, contenders_of, panels_of
 from monmdp.analysis.statistics import mean_and_margin, smoothed
 from monmdp.analysis.text import number, wrapped
@@ -98,7 +98,7 @@ def draw_curves(panels: list[Panel], measure: str, contenders: list[str], smooth
     across = max(1, min(len(handles), int(width / (0.6 + 0.072 * longest))))
     legend_height = 0.12 + math.ceil(len(handles) / across) * 0.19
     height = rows * high + 0.3 + legend_height
-    figure = Figure((width, height), dpi=200 if columns < 4 else 130)
+    figure = ShownFigure((width, height), dpi=200 if columns < 4 else 130)
     room = int(wide * 13.5)
     one_line = all(len(panel.title) <= room for panel in panels)
     for place, panel in enumerate(panels):

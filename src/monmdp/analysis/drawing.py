@@ -37,12 +37,25 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
-    """Write a figure as PNG, SVG or PDF, by the suffix of `path`."""
-    path, content = Path(path), io.BytesIO()
-    if (suffix := path.suffix.lower()) not in _UNDATED:
-        raise unknown("picture format", path.suffix, _UNDATED)
+class ShownFigure(Figure):
+    """A notebook shows a plain figure as a line of text, unless pyplot has been used there."""
+
+    def _repr_png_(self) -> bytes:
+        return _rendered(self, ".png")
+
+
+def _rendered(figure: Figure, suffix: str) -> bytes:
+    content = io.BytesIO()
     with house_style():
         figure.savefig(content, dpi=figure.dpi, format=suffix[1:], metadata=_UNDATED[suffix])
+    return content.getvalue()
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    """Write a figure as PNG, SVG or PDF, by the suffix of `path`."""
+    path = Path(path)
+    if (suffix := path.suffix.lower()) not in _UNDATED:
+        raise unknown("picture format", path.suffix, _UNDATED)
+    content = _rendered(figure, suffix)
     make_folder(path.parent)
-    write_atomically(path, content.getvalue())
+    write_atomically(path, content)

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from monmdp.analysis.drawing import house_style
+from monmdp.analysis.drawing import ShownFigure, house_style
 from monmdp.analysis.maps import HIDDEN, WALL, MapPanel, map_key, optimal_panels, policy_table
 from monmdp.analysis.text import number, wrapped
 from monmdp.exact import Solution
@@ -56,7 +56,7 @@ def plot_policy(solution: Solution, title: str = "") -> Figure:
         line[:200]
         for line in [wrapped(title, 200, 1), "", *policy_table(solution, _MOST_TABLE_ROWS).split("\n")]
     ]
-    figure = Figure((0.4 + 0.076 * max(map(len, lines)), 0.3 + 0.16 * len(lines)), dpi=170)
+    figure = ShownFigure((0.4 + 0.076 * max(map(len, lines)), 0.3 + 0.16 * len(lines)), dpi=170)
     figure.text(0.5, 0.5, "\n".join(lines), family="monospace", ha="center", va="center", ma="left")
     return figure
 
@@ -81,7 +81,7 @@ def draw_maps(
     caption_height = 0.13 * max(len(panel.caption) for panel in panels) + 0.04
     most = max((panel.visits.max() for panel in panels if panel.visits is not None), default=0.0)
 
-    figure = Figure(dpi=dpi)
+    figure = ShownFigure(dpi=dpi)
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     marks: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)

@@ -1,41 +1,25 @@
-"""The report on a folder of results: what goes on its page, section by section."""
+"""The report on a folder of results: the order of its sections, and those that hold figures."""
 
-import math
 import re
 from pathlib import Path
 
-import polars as pl
-
-from monmdp.analysis.comparison import aggregate_panels, compare_panels, tally
 from monmdp.analysis.curves import LABELS, draw_curves
 from monmdp.analysis.maps import MapPanel, map_panels
 from monmdp.analysis.page import Page
 from monmdp.analysis.panels import Panel, contenders_of, panels_of
 from monmdp.analysis.pictures import MAX_DRAWN_CELLS, MAX_DRAWN_PANELS, draw_maps
-from monmdp.analysis.statistics import RESAMPLES
-from monmdp.analysis.summaries import interval, share, summary_of
-from monmdp.analysis.tables import TextTable
-from monmdp.analysis.text import MISSING, counted, number
+from monmdp.analysis.report_tables import add_across, add_contenders, add_side_by_side, add_summary, add_wins
+from monmdp.analysis.text import counted
 from monmdp.experiments import Cell, Results
 from monmdp.support.options import Discount, checked
 
 _PANELS_PER_FIGURE = 48
 _MOST_CURVES = 144
 _MOST_MAPS = 72
-_MOST_PAIRS = 20_000
-_MOST_COLUMNS = 8
 _OWN_FILE = re.compile(
     r"(curves|goal-visits|hidden-visits|map|summary|settle-step|final-return|regret|wins|tests|iqm|contenders)"
     r"(-\d+)?\.(png|pdf|svg|csv|md|tex)"
 )
-_NAMES = {
-    "settle_step": "Settle step",
-    "final_return": "Final return",
-    "regret": "Regret",
-    "settle_share": "Settle step / run length",
-    "final_gap": "Final gap to optimum",
-    "regret_per_step": "Regret per step",
-}
 
 
 def write_report(results: Results, smoothing: float = 0.0) -> Path:
@@ -58,13 +42,13 @@ def write_report(results: Results, smoothing: float = 0.0) -> Path:
             f"Missing: {counted(results.missing, 'planned run')}. Each panel and row has its count.", True
         )
     _curves(page, panels, contenders, smoothing)
-    _summary(page, panels)
-    _side_by_side(page, panels, contenders)
-    _wins(page, panels)
-    _across(page, panels)
+    add_summary(page, panels)
+    add_side_by_side(page, panels, contenders)
+    add_wins(page, panels)
+    add_across(page, panels)
     _visits(page, panels, contenders, smoothing)
     _maps(page, panels)
-    _contenders(page, panels)
+    add_contenders(page, panels)
     return page.write()
 
 
@@ -90,91 +74,6 @@ def _curves(page: Page, panels: list[Panel], contenders: list[str], smoothing: f
         * any(not panel.exact for panel in panels),
     )
     _figures(page, "curves", panels, "return", contenders, smoothing)
-
-
-def _summary(page: Page, panels: list[Panel]) -> None:
-    page.section(
-        "Summary",
-        "Means over seeds ± 95% t intervals, at the end of training. A run reaches the optimum at its first "
-        "checkpoint within 0.02 × max(1, |optimum|) of it, and settles when it stays there. Reached and "
-        "Settled count the runs that do; the others enter the mean step at their full length.",
-    )
-    headings = ["Environment", "Monitor", "Agent", "Seeds", "Optimum", "Final return"]
-    headings += ["Reached", "Reach step", "Settled", "Settle step", "Regret", "Monitoring cost"]
-    rows = [
-        [
-            *(panel.env, panel.monitor, entry.contender, entry.seeds),
-            *(number(panel.problem.optimal_return), interval(entry, panel.judged_by)),
-            *(share(entry, "reached"), interval(entry, "reach_step"), share(entry, "settled")),
-            *(interval(entry, score) for score in ("settle_step", "regret", "monitoring_cost")),
-        ]
-        for panel in panels
-        for entry in panel.entries
-    ]
-    page.table("summary", TextTable(headings, rows, names=3), summary_of(panels))
-
-
-def _side_by_side(page: Page, panels: list[Panel], contenders: list[str]) -> None:
-    if not 2 <= len(contenders) <= _MOST_COLUMNS:
-        return
-    page.paragraph("For a paper, one measure at a time with a column for each contender:")
-    for measure in ("settle_step", "final_return", "regret"):
-        rows = []
-        for panel in panels:
-            cells = dict.fromkeys(contenders, MISSING)
-            for entry in panel.entries:
-                text = interval(entry, panel.judged_by if measure == "final_return" else measure)
-                if measure == "settle_step" and (entry.scores["settled"] == 0).any():
-                    text += f" ({share(entry, 'settled')} settled)"
-                if len(entry.cell.seeds) < entry.cell.planned_seeds:
-                    text += f" (seeds: {entry.seeds})"
-                cells[entry.contender] = text
-            rows.append([panel.env, panel.monitor, *cells.values()])
-        table = TextTable(["Environment", "Monitor", *contenders], rows, names=2)
-        page.rearranged(measure.replace("_", "-"), table)
-
-
-def _wins(page: Page, panels: list[Panel]) -> None:
-    pairs = sum(math.comb(len(panel.entries), 2) for panel in panels)
-    if pairs > _MOST_PAIRS:
-        page.paragraph(f"Wins and losses of {pairs:,} pairs are left out; compare gives them.", True)
-        return
-    tests = compare_panels(panels)
-    if tests.is_empty():
-        return
-    page.section(
-        "Wins and losses",
-        "The problems on which the contender beats its rival, by a two-sided Mann–Whitney test at 5%, with "
-        "Holm's correction over all problems and pairs of one measure. A tie means that no difference "
-        "was shown.",
-    )
-    counts = tally(tests)
-    rows = [[_NAMES[measure], *map(str, rest)] for measure, *rest in counts.iter_rows()]
-    page.table(
-        "wins", TextTable(["Measure", "Contender", "Rival", "Wins", "Ties", "Losses"], rows, 3), counts
-    )
-    page.data("tests", tests, "Each test, with its p-value")
-
-
-def _across(page: Page, panels: list[Panel]) -> None:
-    if len(panels) < 2 or not any(panel.exact for panel in panels):
-        return
-    page.section(
-        "Across problems",
-        "Interquartile means of all runs on the problems that every contender ran, with 95% intervals from "
-        f"{RESAMPLES:,} bootstrap samples of the seeds within each problem. Less is better. Gap and regret "
-        "are divided by max(1, |optimum|).",
-    )
-    pooled = aggregate_panels(panels)
-    if pooled.is_empty():
-        page.paragraph("No problem was run by every contender, so there is nothing to pool.", True)
-        return
-    rows: dict[str, list[str]] = {}
-    for _, name, problems, runs, middle, low, high in pooled.iter_rows():
-        bounds = "" if low is None else f" [{number(low)}, {number(high)}]"
-        rows.setdefault(name, [name, str(problems), f"{runs:,}"]).append(number(middle) + bounds)
-    measures = [_NAMES[measure] for measure in pooled["measure"].unique(maintain_order=True)]
-    page.table("iqm", TextTable(["Contender", "Problems", "Runs", *measures], list(rows.values()), 1), pooled)
 
 
 def _visits(page: Page, panels: list[Panel], contenders: list[str], smoothing: float) -> None:
@@ -223,24 +122,3 @@ def _usual_policy(cell: Cell) -> list[MapPanel]:
     votes, visits = cell.policies().sum(axis=0), cell.visits().sum(axis=2).mean(axis=0)
     usual = (votes == votes.max(axis=1, keepdims=True)) & (visits > 0)[:, None]
     return map_panels(usual, cell.problem.monitor_states, cell.problem.monitor_actions, visits)
-
-
-def _contenders(page: Page, panels: list[Panel]) -> None:
-    page.section(
-        "Contenders",
-        "Agents that differ only in options tuned to the problem count as one contender. These are the names "
-        "behind each, with the options in force.",
-    )
-    named = [
-        (
-            entry.contender,
-            entry.cell.agent,
-            ", ".join(f"{k}={v}" for k, v in entry.cell.options.items()) or MISSING,
-        )
-        for panel in panels
-        for entry in panel.entries
-    ]
-    frame = pl.DataFrame(named, schema=["contender", "agent", "options"], orient="row")
-    frame = frame.group_by(frame.columns).len("problems").sort(frame.columns)
-    rows = [list(map(str, row)) for row in frame.iter_rows()]
-    page.table("contenders", TextTable(["Contender", "As named", "Options", "Problems"], rows, 3), frame)

@@ -6,7 +6,7 @@ import typer
 
 
 def command(
-    agent: Annotated[str, typer.Argument(help="The agent, such as my_agent.py:MyAgent.", show_default=False)],
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Such as my_agent.py:MyAgent.")],
     steps: Annotated[int, typer.Option(help="The length of each trial run.")] = 400,
 ) -> None:
     """Look for the usual mistakes in an agent of your own. The exit status is 1 if one is found."""

@@ -14,7 +14,7 @@ _STATES_SHOWN, _MISSING_SHOWN = 100, 10
 
 
 def command(
-    log: Annotated[Path, typer.Argument(help="A CSV or Parquet file with one row for each step.")],
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="CSV or Parquet, with a row for each step.")],
     r_min: Annotated[float, typer.Option(help="The worst that a missing reward can be.")],
     r_max: Annotated[
         float | None, typer.Option(help="The best that it can be. By default, the largest in the log.")

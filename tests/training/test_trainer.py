@@ -10,7 +10,7 @@ from monmdp.problems import make_problem
 from monmdp.problems.grid import grid_world
 from monmdp.problems.monitors import MONITORS
 from monmdp.support.errors import InputError
-from monmdp.training import checkpoint_steps, reach_and_settle, train
+from monmdp.training import Trainer, checkpoint_steps, reach_and_settle, train
 
 
 def scripted(actions, scores=None, calls=None):
@@ -35,6 +35,15 @@ def scripted(actions, scores=None, calls=None):
             return self.scores
 
     return Scripted
+
+
+def test_the_final_policy_is_the_last_recommendation():
+    problem = make_problem("hazard", "ask")
+    compiled, plain = (Trainer(problem, "q-learning", steps=950, compiled=flag) for flag in (True, False))
+    for trainer in (compiled, plain):
+        trainer.advance(950)
+    assert np.array_equal(compiled.result().policy, plain.result().policy)
+    assert not plain.result().policy.all()
 
 
 def test_measures_by_hand():

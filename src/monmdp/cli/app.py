@@ -100,7 +100,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # like every file: maps and labels fit no narrower encoding
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here uses them
-    gc.set_threshold(100_000)  # importing Numba otherwise sets off hundreds of collections
+    gc.set_threshold(1_000_000)  # importing Numba and compiling otherwise set off hundreds of collections
     status = execute(sys.argv[1:])
     gc.freeze()  # spares the collections at shutdown
     sys.exit(status)

@@ -92,9 +92,7 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
     )
     clone.__qualname__ = f"{function.__qualname__}_{tag.hexdigest()[:16]}"
     ours = is_ours(function) and all(getattr(kind, "cacheable", True) for kind in signature)
-    dispatcher = numba.njit(
-        nogil=nogil, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **_jit_options(function)
-    )(clone)
+    dispatcher = numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_jit_options(function))(clone)
     if ours:
         try:
             dispatcher._cache = _Cache(clone)
@@ -107,7 +105,8 @@ def _compile(function: Any, signature: tuple[Any, ...], nogil: bool) -> Callable
 
 def _jit_options(function: Any) -> dict[str, Any]:
     """Users' code keeps Python's checks on indices and division; ours is tested with them instead."""
-    return {"error_model": "numpy"} if is_ours(function) else {"boundscheck": True}
+    checks = {"error_model": "numpy"} if is_ours(function) else {"boundscheck": True}
+    return {"no_cfunc_wrapper": True, **checks}
 
 
 def callee_options(function: Any) -> dict[str, Any]:

@@ -6,11 +6,24 @@ methods nested five deep, that repeated work is half of the time spent compiling
 
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _Fragment(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only what it takes to drop needless reference counts, which would stand in the optimiser's way."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_refprune_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class _Fragment(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -33,13 +46,19 @@ class FragmentCompiler(Compiler):
         super().__init__(typing_context, target_context, fragment, *rest)
 
 
-class _Whole(JITCodeLibrary):
+class _Whole(_Library):
     def _optimize_final_module(self) -> None:
         # LLVM inlines a private function that has one caller, however long it is.
         for function in self._final_module.functions:
             if function.name.startswith("_ZN6monmdp") and function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
-        super()._optimize_final_module()
+        # One pass in place of Numba's two. Vectorising loops pays for itself, but unrolling does not.
+        tuning = llvm.create_pipeline_tuning_options(2)
+        tuning.loop_unrolling = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class KernelCompiler(Compiler):

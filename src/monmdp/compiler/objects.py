@@ -4,6 +4,7 @@ import dis
 import functools
 import hashlib
 import inspect
+import struct
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -17,9 +18,15 @@ from monmdp.compiler.cache import compile_for, is_ours, kernel
 from monmdp.compiler.structs import Slot, StructType
 from monmdp.support.errors import InputError
 
-_SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
-_VIEWS = {types.boolean: np.bool_, types.int64: np.int64, types.float64: np.float64}
+_KINDS = {
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+    np.random.Generator: numba.typeof(np.random.default_rng(0)),
+}
+_FORMATS = {bool: "?", np.bool_: "?", int: "q", np.int64: "q", float: "d", np.float64: "d"}
 _array_kinds: dict[object, Any] = {}
+_struct_types: dict[object, StructType] = {}
 
 
 class Compiled:
@@ -39,23 +46,28 @@ class Compiled:
             name: (twins.get(id(value)) or Compiled(value, twins)) if _nests(value) else value
             for name, value in vars(original).items()
         }
-        kinds = tuple((name, _kind(original, name, value)) for name, value in self._values.items())
-        cls: type = type(original)
-        self._numba_type_ = _struct_type(cls, kinds)
+        kinds = [_kind(original, name, value) for name, value in self._values.items()]
+        key = (type(original), *self._values, *map(id, kinds))  # Numba interns types, but hashes them slowly
+        if key not in _struct_types:
+            _struct_types[key] = _struct_type(type(original), tuple(zip(self._values, kinds, strict=True)))
+        self._numba_type_ = _struct_types[key]
         self._memory = np.zeros(self._numba_type_.size, np.uint8)
         self._address = self._memory.ctypes.data
         held = []
-        for name, slot in self._numba_type_.slots.items():
-            value = self._values[name]
-            if isinstance(value, Compiled):
-                self._view(slot.offset, np.uintp)[0] = value._address
-            elif slot.kind in _VIEWS:
-                self._view(slot.offset, _VIEWS[slot.kind])[0] = value
+        for slot, value in zip(self._numba_type_.slots.values(), self._values.values(), strict=True):
+            if type(value) in _FORMATS:
+                struct.pack_into(_FORMATS[type(value)], self._memory.data, slot.offset, value)
+            elif isinstance(value, Compiled):
+                struct.pack_into("P", self._memory.data, slot.offset, value._address)
+            elif slot.lent and isinstance(value, np.ndarray):
+                words = structs.lent_array(value)
+                struct.pack_into("n" * len(words), self._memory.data, slot.offset, *words)
             else:
                 access = _access(slot.kind)
                 access(structs.STORE, self._address + slot.offset, value)
                 held.append((access, slot.offset, value))
-        weakref.finalize(self, _release, self._memory, held).atexit = False
+        if held:
+            weakref.finalize(self, _release, self._memory, held).atexit = False
 
     def __getattr__(self, name: str) -> Any:
         """The present value of an attribute, or a method compiled on first use (keep it for reuse)."""
@@ -63,8 +75,8 @@ class Compiled:
             raise AttributeError(name)
         if name in self._values:
             slot, value = self._numba_type_.slots[name], self._values[name]
-            if slot.kind in _VIEWS:
-                return self._view(slot.offset, _VIEWS[slot.kind]).item()
+            if type(value) in _FORMATS:
+                return struct.unpack_from(_FORMATS[type(value)], self._memory.data, slot.offset)[0]
             if slot.lent or isinstance(value, Compiled):
                 return value
             return _access(slot.kind)(structs.LOAD, self._address + slot.offset, value)
@@ -84,9 +96,6 @@ class Compiled:
             vars(self._original)[name] = value.unpack() if isinstance(value, Compiled) else value
         return self._original
 
-    def _view(self, offset: int, dtype: Any) -> np.ndarray:
-        return np.ndarray(1, dtype, self._memory, offset)
-
 
 def _nests(value: object) -> bool:
     return getattr(type(value), "compiled", False) is True
@@ -103,8 +112,8 @@ def _release(memory: np.ndarray, held: list[tuple[Callable[..., Any], int, Any]]
 
 
 def _kind(owner: object, name: str, value: Any) -> Any:
-    if type(value) in _SCALARS:
-        return _SCALARS[type(value)]
+    if type(value) in _KINDS:
+        return _KINDS[type(value)]
     if isinstance(value, Compiled):
         return value._numba_type_
     if type(value) is np.ndarray:  # Numba takes longer to type a run's arrays than a short run takes
@@ -120,7 +129,6 @@ def _kind(owner: object, name: str, value: Any) -> Any:
     )
 
 
-@functools.cache
 def _struct_type(cls: type, kinds: tuple[tuple[str, Any], ...]) -> StructType:
     assigned = {
         instruction.argval

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba.np.random.generator_core  # noqa: F401 (the layout of generators, needed before any compilation)
+import numpy as np
 from numba import njit, types
 from numba.core import cgutils, errors, imputils, ir, rewrites
 from numba.core.registry import cpu_target
@@ -47,6 +48,11 @@ class StructType(types.Type):
 def slot_size(kind: Any) -> int:
     context = cpu_target.target_context
     return -(-int(context.get_abi_sizeof(context.get_value_type(kind))) // 8) * 8
+
+
+def lent_array(array: np.ndarray) -> tuple[int, ...]:
+    """The words of Numba's layout of an array, without the owner that would count references to it."""
+    return 0, id(array), array.size, array.itemsize, array.ctypes.data, *array.shape, *array.strides
 
 
 @register_model(StructType)
@@ -123,7 +129,7 @@ def _replace(context: Any, builder: Any, pointer: Any, kind: Any, value: Any) ->
 
 @functools.cache
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **callee_options(function))(function)
+    return njit(no_cpython_wrapper=True, **callee_options(function))(function)
 
 
 def _method_type(struct: StructType, name: str) -> Any:

@@ -1,5 +1,7 @@
 """Limits on size. Input past one is refused before anything is allocated for it."""
 
+import functools
+
 from monmdp.support.errors import InputError
 
 MAX_JOINT_PAIRS = 50_000_000
@@ -19,6 +21,7 @@ def require_at_most(count: int, limit: int, what: str) -> None:
         raise InputError(f"{count:,} {what} is more than the limit of {limit:,}")
 
 
+@functools.cache
 def memory_limit() -> float:
     """Half of this machine's memory, in bytes."""
     import psutil

@@ -131,7 +131,12 @@ class Trainer:
 
     def result(self) -> Run:
         """The checkpoints so far, with the present recommendation."""
-        ledger, scores = self._ledger, np.asarray(self._agent.recommend())
+        # Asking a compiled agent from Python would compile its planner a second time.
+        kept = self.done == self.spec.steps and isinstance(self._world, Compiled)
+        ledger, scores = (
+            self._ledger,
+            np.asarray(self._world.final_scores if kept else self._agent.recommend()),
+        )
         rows = np.searchsorted(ledger.checkpoints, self.done, side="right")
         return Run(
             step=ledger.checkpoints[:rows],

@@ -64,6 +64,7 @@ class TableWorld:
         self.simulator, self.tester = Simulator(solution.problem, rng), Simulator(solution.problem, eval_rng)
         self.evaluator, self.eval_episodes = Evaluator(solution.dynamics, solution.payoff), eval_episodes
         self.v, self.q = solution.values.v, solution.values.q
+        self.final_scores = np.empty_like(self.q)
         self.started = False
         self.state = self.elapsed = 0
 
@@ -85,6 +86,10 @@ class TableWorld:
         self.ledger.record(
             self._sample(scores) if self.eval_episodes else self.evaluator.evaluate(scores, True)
         )
+        if self.ledger.recorded == len(self.ledger.checkpoints):
+            for x in range(self.spec.states):  # a slice would take a second to compile
+                for u in range(self.spec.actions):
+                    self.final_scores[x, u] = scores[x, u]
 
     def _sample(self, scores: Floats) -> Floats:
         tester, payoff, totals = self.tester, self.evaluator.payoff, np.zeros(4)

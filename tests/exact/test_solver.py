@@ -50,6 +50,22 @@ def test_a_ring_that_always_pays_one(gamma, length):
     assert solution.values.error_bound < 1e-12 / (1 - gamma) ** 2
 
 
+def test_a_long_ring_that_mixes_slowly():
+    """A cosine is an eigenvector of the symmetric walk, which gives the values in closed form."""
+    length, gamma = 6000, 0.9999
+    wave = np.cos(2 * np.pi * np.arange(length) / length)
+    rows = [(s, 0, (s + move) % length, 0.5, wave[s]) for s in range(length) for move in (-1, 1)]
+    values = solve(table_problem(rows, gamma=gamma, start=np.full(length, 1 / length))).values
+    assert np.abs(values.v - wave / (1 - gamma * wave[1])).max() <= values.error_bound < 1e-5
+
+
+def test_a_large_tangle_is_not_factorised_while_sweeps_can_finish(monkeypatch):
+    monkeypatch.delattr("monmdp.exact.solver._Sweeper.evaluate_exactly")
+    targets = np.random.default_rng(0).choice(2000, (6000, 3)) + np.array([0, 2000, 4000])
+    rows = [(s, 0, following, 1 / 3, 1.0) for s, row in enumerate(targets.tolist()) for following in row]
+    assert solve(table_problem(rows, gamma=0.99)).values.v == pytest.approx(100, rel=1e-10)
+
+
 @pytest.mark.parametrize("gamma", [1, -0.1, float("nan")])
 def test_a_discount_outside_the_range_is_refused(gamma):
     with pytest.raises(InputError, match="gamma"):

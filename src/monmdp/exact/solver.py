@@ -1,6 +1,7 @@
 """Optimal values, by Gauss–Seidel modified policy iteration, with a bound on their error."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ _ROUNDING = 2.0**-50  # of one backup, relative to the largest value
 _PRECISION = 1e-13  # the Bellman residual aimed for, relative to each value plus the smallest reward
 _TIE = 1e-11  # the widest gap between tied actions, relative to their value
 _ROUNDS = 200  # between two exact evaluations, which take over where sweeps are slow (γ near 1)
+_STALLED_ROUNDS = 4  # in their place, where sweeps are dear and an exact evaluation is sure to be cheap
+_MANY_NODES, _NARROW_BAND = 5000, 100
 _POLICY_SWEEPS = 11
 _MOST_EVALUATIONS = 200
 
@@ -44,9 +47,14 @@ def optimal_values(dynamics: Dynamics, reward: Floats) -> Values:
     # Relative to the largest value alone, one huge penalty would leave all the other values rough.
     sizes = np.abs(np.append(reward, [] if reward.any() else dynamics.cost))
     goal = _PRECISION * float(sizes.min(where=sizes > 0, initial=sizes.max()))
+    hasty = len(sweeper.gain) >= _MANY_NODES
     for evaluations in range(_MOST_EVALUATIONS):
-        if compiled.iterate(_ROUNDS, goal):
+        if compiled.iterate(_STALLED_ROUNDS + 2 * evaluations if hasty else _ROUNDS, goal):
             break
+        if hasty and sweeper.bandwidth() > _NARROW_BAND:
+            hasty = False
+            if compiled.iterate(_ROUNDS, goal):
+                break
         if evaluations and compiled.fill_q() <= _PRECISION * np.abs(sweeper.v).max():
             break  # rounding in the large values keeps the small ones moving
         sweeper.evaluate_exactly()
@@ -77,10 +85,13 @@ class _Sweeper:
         self.column, self.weight = np.empty(int(room), np.uint32), np.empty(int(room))
         self.entry = np.zeros(nodes, np.uint32)  # where each column was last written
 
-    def iterate(self, rounds: int, goal: float) -> bool:
-        """Improve and evaluate in turn. Returns whether the values have converged."""
-        spec = self.dynamics.spec
-        for done in range(rounds):
+    def iterate(self, patience: int, goal: float) -> bool:
+        """Improve and evaluate in turn. Returns whether the values have converged.
+
+        It gives up early after `patience` rounds in a row whose sweeps leave a quarter of the change.
+        """
+        spec, stalled = self.dynamics.spec, 0
+        for done in range(_ROUNDS):
             change = 0.0
             for i in range(spec.env_states):
                 s = spec.env_states - 1 - i if done % 2 == 0 else i
@@ -90,9 +101,14 @@ class _Sweeper:
             if change <= goal:
                 return True
             self._write_equations()
+            left = change
             for sweep in range(_POLICY_SWEEPS):
-                if self._policy_sweep(sweep % 2 == 0) <= change / 100:
+                left = self._policy_sweep(sweep % 2 == 0)
+                if left <= change / 100:
                     break
+            stalled = stalled + 1 if left > change / 4 else 0
+            if stalled == patience:
+                break
         return False
 
     def _improve(self, s: int, m: int) -> float:
@@ -178,14 +194,28 @@ class _Sweeper:
                 residual = max(residual, abs(self._improve(s, m) - self.v[s * spec.monitor_states + m]))
         return residual
 
+    # The methods below run in Python.
+
     def evaluate_exactly(self) -> None:
-        """Solve the greedy policy's equations directly. Runs in Python."""
-        from scipy import sparse
+        """Solve the greedy policy's equations directly."""
         from scipy.sparse.linalg import spsolve
+
+        self.node_value[:] = spsolve(self._matrix().tocsc(), self.gain)
+
+    def bandwidth(self) -> int:
+        """Of those equations in a good order. It bounds the cost of solving them, which can be cubic."""
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        matrix = self._matrix()[:-1, :-1]  # any node may lead to the last, which leads nowhere
+        place, (row, column) = np.argsort(reverse_cuthill_mckee(matrix)), matrix.nonzero()
+        return int(np.abs(place[row] - place[column]).max())
+
+    def _matrix(self) -> Any:
+        from scipy import sparse
 
         nodes, stop = len(self.gain), self.row_offsets[-1]
         weights = sparse.csr_array((self.weight[:stop], self.column[:stop], self.row_offsets), (nodes, nodes))
-        self.node_value[:] = spsolve((sparse.eye_array(nodes) - weights).tocsc(), self.gain)
+        return sparse.eye_array(nodes, format="csr") - weights
 
 
 @compilable

@@ -15,6 +15,10 @@ def cell():
         returns = np.array(returns, float)
         exact = returns * (math.nan if math.isnan(optimum) else 1)
         curves = {"test_return": returns, "worst_case_return": exact, "regret": exact * 0} | measures
+
+        def curve(measure):
+            return np.array(curves.get(measure, returns * 0), float)
+
         return SimpleNamespace(
             env=env,
             monitor=monitor,
@@ -23,7 +27,8 @@ def cell():
             seeds=np.arange(len(returns)),
             planned_seeds=planned or len(returns),
             step=100 * np.arange(returns.shape[1]),
-            curves=lambda measure: np.array(curves.get(measure, returns * 0), float),
+            curves=curve,
+            read=lambda *measures: list(map(curve, measures)),
             problem=ProblemSummary(optimum, 0.99, None, *[range(1)] * 4, None, None),
         )
 

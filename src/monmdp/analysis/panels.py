@@ -32,18 +32,18 @@ class Entry:
     def scores(self) -> dict[str, Floats]:
         """(seeds,) for each summary of a run; NaN for those that need an optimum which is not known."""
         cell, optimum = self.cell, self.cell.problem.optimal_return
-        worst = cell.curves("worst_case_return")
+        worst, true, regret, paid = cell.read("worst_case_return", "test_return", "regret", "monitor_reward")
         good, (reach, settle) = worst >= target_return(optimum), reach_and_settle(cell.step, worst, optimum)
         exact = np.full(len(worst), math.nan if math.isnan(optimum) else 1.0)
         return {
-            "test_return": cell.curves("test_return")[:, -1].copy(),
+            "test_return": true[:, -1].copy(),
             "worst_case_return": worst[:, -1].copy(),
             "reached": exact * good.any(axis=1),
             "settled": exact * good[:, -1],
             "reach_step": exact * reach,
             "settle_step": exact * settle,
-            "regret": cell.curves("regret")[:, -1].copy(),
-            "monitoring_cost": -cell.curves("monitor_reward")[:, -1],
+            "regret": regret[:, -1].copy(),
+            "monitoring_cost": -paid[:, -1],
         }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import logging
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -91,18 +92,20 @@ class Cell:
             raise unknown("measure", measure, MEASURE_COLUMNS)
         if measure == "optimal_return":
             return np.full((len(self.seeds), len(self.step)), self.problem.optimal_return)
-        return self._read(measure)
+        return self.read(measure)[0]
 
     def policies(self) -> Bools:
         """(seeds, joint states, joint actions), true for the recommended actions at the end of each run."""
-        return self._read("policy").reshape(-1, *self.problem.shape)
+        return self.read("policy")[0].reshape(-1, *self.problem.shape)
 
     def visits(self) -> Ints:
         """(seeds, joint states, joint actions) counts of the training steps."""
-        return self._read("visits").reshape(-1, *self.problem.shape)
+        return self.read("visits")[0].reshape(-1, *self.problem.shape)
 
-    def _read(self, column: str) -> Any:
-        return np.concatenate([part[column].to_numpy() for part in _parts(self._pieces, [column])])
+    def read(self, *columns: str) -> list[Any]:
+        """(seeds, length) for each of these stored columns, in one pass over the files."""
+        (runs,) = _parts(self._pieces, list(columns), math.inf)
+        return [runs[column].to_numpy(writable=True) for column in columns]
 
     def _rows(self) -> Iterator[pl.DataFrame]:
         import polars as pl
@@ -122,14 +125,16 @@ class Cell:
             yield frame.replace_column(frame.get_column_index("observed"), frame["observed"].cast(pl.Int64))
 
 
-def _parts(pieces: list[tuple[RunFile, range]], columns: list[str]) -> Iterator[pl.DataFrame]:
+def _parts(
+    pieces: list[tuple[RunFile, range]], columns: list[str], at_once: float = _SEEDS_PER_READ
+) -> Iterator[pl.DataFrame]:
     """The pieces' rows, some seeds at a time: enough to spread the cost of a read, and few enough to fit."""
     import polars as pl
 
     first = 0
     while first < len(pieces):
         paths, rows, offset = [], [], 0
-        while first < len(pieces) and offset < _SEEDS_PER_READ:
+        while first < len(pieces) and offset < at_once:
             file, span = pieces[first]
             paths.append(file.path.absolute())
             rows.append(offset + span.start - file.seeds.start + np.arange(len(span)))

@@ -13,6 +13,7 @@ from monmdp.agents.contract import Agent
 from monmdp.agents.directed_e2 import DirectedE2
 from monmdp.agents.mbie_eb import mbie_eb, monitored_mbie_eb, pessimistic_mbie_eb
 from monmdp.agents.q_learning import QLearning
+from monmdp.agents.scout import scout
 from monmdp.agents.theory import theory_mbie_eb
 from monmdp.model import KnownMonitor, Spec
 from monmdp.support.errors import InputError, unknown
@@ -23,6 +24,7 @@ from monmdp.support.user_code import UserCode, definition_digest
 AgentFactory = Callable[..., Agent]
 
 AGENTS: dict[str, AgentFactory] = {
+    "scout": scout,
     "monitored-mbie-eb": monitored_mbie_eb,
     "theory-mbie-eb": theory_mbie_eb,
     "mbie-eb": mbie_eb,
@@ -30,7 +32,7 @@ AGENTS: dict[str, AgentFactory] = {
     "directed-e2": DirectedE2,
     "q-learning": QLearning,
 }
-DEFAULT_AGENT = "monitored-mbie-eb"
+DEFAULT_AGENT = "scout"
 
 #: Part of the key of stored results. Raise it when a built-in agent's run for a given seed changes.
 REVISION = 1

@@ -1,0 +1,162 @@
+"""The estimated joint problem, laid out flat for planning."""
+
+import math
+
+import numpy as np
+
+from monmdp.agents.scout.experience import NONE, doubled
+from monmdp.agents.scout.reward_model import RewardModel
+from monmdp.compiler import compilable
+
+# Log-likelihood ratios that refute pooling. A false alarm only costs data, since own counts are right too.
+_ENDINGS_DIFFER = 8.0
+_MOVES_DIFFER = 4.0  # plus one for each distinct move
+
+
+@compilable
+def _log_ratio(observed: float, expected: float) -> float:
+    """One term of a log-likelihood ratio of counts."""
+    return (
+        observed * math.log(observed / max(expected, 1e-9)) if observed > 0 and observed != expected else 0.0
+    )
+
+
+class JointModel:
+    """Transitions and cautious rewards of the joint states that can be reached, rebuilt from the counts.
+
+    A joint pair's transitions are the product of the two pooled models, unless its own counts refute that.
+
+    Attributes:
+        scale: the range of rewards. Every threshold is a multiple of it, so their unit does not matter.
+        floor: the value of an untried pair, below that of any tried one.
+        work: a count of the table entries that planning has read, which stands for computing time.
+        refuted: the number of joint pairs whose own counts refute the pooled ones.
+        order: the `reached` states, breadth first from the starts, with their `depth`.
+        known: (joint pairs,) whether anything can be said of the pair.
+        first, stop: (joint pairs,) its entries in `target` and `chance`, for moves to other states.
+        stay, end: (joint pairs,) the chances of staying in the same state, and of ending.
+        reward: (joint pairs,) mean of r + c, with r_min for every outcome whose reward is unseen.
+        cost, cost_variance: (joint pairs,) the mean of c, and the variance of that estimate.
+        evidence: (joint pairs,) the number of steps that its monitor moves rest on.
+    """
+
+    compiled = True
+
+    def __init__(self, rewards: RewardModel) -> None:
+        spec = self.spec = rewards.spec
+        self.seen, self.monitor, self.rewards = rewards.seen, rewards.monitor, rewards
+        self.scale = (
+            (spec.r_max - spec.r_min + spec.c_max - spec.c_min) or abs(spec.r_max + spec.c_max) or 1.0
+        )
+        worst = spec.r_min + spec.c_min
+        self.floor = min(worst, worst / (1 - spec.gamma)) - 1e-3 * self.scale
+        self.work = 0.0
+        pairs = spec.states * spec.actions
+        self.known = np.zeros(pairs, bool)
+        self.first, self.stop = np.zeros(pairs, np.uint32), np.zeros(pairs, np.uint32)
+        self.stay, self.end, self.reward, self.cost, self.cost_variance, self.evidence = (
+            np.zeros(pairs) for _ in range(6)
+        )
+        self.target, self.chance = np.zeros(64, np.uint32), np.zeros(64)
+        self.order, self.depth = np.zeros(spec.states, np.uint32), np.full(spec.states, NONE)
+        self.used = self.reached = self.refuted = 0
+        self.moves = np.zeros(spec.monitor_states)
+
+    def rebuild(self) -> None:
+        for i in range(self.reached):
+            self.depth[self.order[i]] = NONE
+        self.used = self.reached = self.refuted = 0
+        for x in range(self.spec.states):
+            if self.seen.starts[x] > 0:
+                self.reach(x, 0)
+        i = other = 0
+        while i < self.reached:
+            x, begin = int(self.order[i]), self.used
+            self.build(x)
+            target = self.target
+            for entry in range(begin, self.used):
+                self.reach(int(target[entry]), self.depth[x] + 1)
+            i += 1
+            # Then the states that pooling says something about, though no known way leads to them.
+            while i == self.reached and other < self.spec.states:
+                if self.seen.tried_actions(other) > 0:
+                    self.reach(other, self.spec.horizon)
+                other += 1
+
+    def reach(self, x: int, depth: int) -> None:
+        if self.depth[x] == NONE:
+            self.depth[x], self.order[self.reached] = depth, x
+            self.reached += 1
+
+    def build(self, x: int) -> None:
+        """Estimate every pair of one state."""
+        spec, seen, monitor = self.spec, self.seen, self.monitor
+        s, m = divmod(x, spec.monitor_states)
+        for a in range(spec.env_actions):
+            e = s * spec.env_actions + a
+            for b in range(spec.monitor_actions):
+                j, k = x * spec.actions + a * spec.monitor_actions + b, m * spec.monitor_actions + b
+                self.first[j] = self.stop[j] = self.used
+                self.stay[j] = self.end[j] = 0.0
+                self.cost[j], self.cost_variance[j] = monitor.cost(j, e, k)
+                self.reward[j] = self.cost[j]
+                self.known[j] = seen.tries[e] > 0 and monitor.is_tried(j, k)
+                if not self.known[j]:
+                    continue
+                self.evidence[j] = monitor.moves(j, e, k, self.moves)
+                self._add_outcomes(x, j, e, seen.ends_episodes[k])
+
+    def _add_outcomes(self, x: int, j: int, e: int, stopped: bool) -> None:
+        seen, width = self.seen, self.spec.monitor_states
+        visits = seen.joint.total[j]
+        own_endings = visits > 1 and not stopped and self._endings_differ(j, e)
+        own_moves = visits > 1 and self.monitor.random_moves and self._moves_differ(j)
+        if own_moves:
+            self.evidence[j] = visits
+        self.refuted += own_moves or own_endings
+        o = seen.first[e]
+        while o != NONE:
+            own = seen.own_count(j, o, NONE) if own_endings or own_moves else 0.0
+            share = own / visits if own_endings else seen.share(e, o)
+            self.reward[j] += share * self.rewards.cautious(e, o)
+            if stopped or seen.ended[o]:
+                self.end[j] += share
+            else:
+                for m in range(width):
+                    chance = share * (
+                        seen.own_count(j, o, m) / own if own_moves and own > 0 else self.moves[m]
+                    )
+                    if chance > 0:
+                        self._add_move(x, j, seen.next_state[o] * width + m, chance)
+            o = seen.sibling[o]
+
+    def _endings_differ(self, j: int, e: int) -> bool:
+        """Whether episodes end here more or less often than elsewhere, which must be the monitor's doing."""
+        seen, visits = self.seen, self.seen.joint.total[j]
+        own = pooled = 0.0
+        o = seen.first[e]
+        while o != NONE:
+            if seen.ended[o]:
+                own, pooled = own + seen.own_count(j, o, NONE), pooled + seen.share(e, o)
+            o = seen.sibling[o]
+        ratio = _log_ratio(own, visits * pooled) + _log_ratio(visits - own, visits * (1 - pooled))
+        return ratio > _ENDINGS_DIFFER
+
+    def _moves_differ(self, j: int) -> bool:
+        """Whether the monitor's moves here, after each outcome, are unlike its usual ones."""
+        seen, joint = self.seen, self.seen.joint
+        ratio = 0.0
+        for entry in range(joint.first[j], joint.stop[j]):
+            o, m = divmod(int(joint.target[entry]), self.spec.monitor_states)
+            ratio += _log_ratio(joint.weight[entry], seen.own_count(j, o, NONE) * self.moves[m])
+        return ratio > _MOVES_DIFFER + (joint.stop[j] - joint.first[j])
+
+    def _add_move(self, x: int, j: int, to: int, chance: float) -> None:
+        if to == x:
+            self.stay[j] += chance
+            return
+        if self.used == len(self.target):
+            self.target, self.chance = doubled(self.target), doubled(self.chance)
+        self.target[self.used], self.chance[self.used] = to, chance
+        self.used += 1
+        self.stop[j] = self.used

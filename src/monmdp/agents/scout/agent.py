@@ -22,7 +22,9 @@ from monmdp.support.arrays import Floats
 
 _FIRST_EPOCH = 256
 _FUTURE = 100.0  # how many times knowledge is expected to pay in the first epoch; it grows as √t
-_WORK_PER_STEP = 30_000.0  # table entries that planning may read for each step taken
+_WORK_PER_STEP = 10_000.0  # table entries that planning may read for each step taken
+_HEAD_START = 10_000  # steps' worth of work granted at the outset
+_SMALL = 20_000  # joint pairs up to which a recommendation is planned afresh after any news
 
 
 class Scout(Agent):
@@ -84,7 +86,8 @@ class Scout(Agent):
 
     def recommend(self) -> Floats:
         plan = self.cautious
-        if (self.seen.news or self.steps > self.next_plan) and self._may_plan():
+        small = self.model.reached * self.spec.actions <= _SMALL
+        if (small and self.seen.news) or (self.steps > self.next_plan and self._may_plan()):
             plan = self.advice
             plan.copy_values(self.cautious)
             self._plan_cautiously(plan)
@@ -97,7 +100,7 @@ class Scout(Agent):
 
     def _may_plan(self) -> bool:
         """Planning has a budget, so that a large problem is planned less often, not ever more slowly."""
-        return self.model.work <= _WORK_PER_STEP * (self.steps + 100)
+        return self.model.work <= _WORK_PER_STEP * (self.steps + _HEAD_START)
 
     def _plan(self) -> None:
         # Standards rise in doublings, so that experiments fall due in batches that share their journeys.

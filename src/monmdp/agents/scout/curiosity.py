@@ -12,7 +12,7 @@ from monmdp.compiler import compilable
 
 URGENT = 100.0  # the worth of a first try, in units of the reward range
 _ON_PATH = 3 * URGENT  # how much more an unseen reward matters when the hopeful policy counts on it
-_JACKPOT = 0.1  # the prior chance that any other unseen reward is as high as can be
+_JACKPOT = 0.1  # the prior chance that any other unseen reward is as high as can be, in a certain world
 _HINTED = 0.1  # the least doubt about the monitor while a stated bound promises more than has been found
 _NEVER_SURE = 5e-5  # the least prior chance of a new outcome or reward, however certain the world has been
 _FICKLE = 0.01  # the prior chance that a monitor which has always repeated itself will not
@@ -159,7 +159,8 @@ class Curiosity:
 
     def _first_sight(self, e: int, o: int, gain: float) -> float:
         rewards, evidence = self.rewards, self.rewards.evidence(o)
-        stake = gain * (3.0 if rewards.best_unfound or not self.ideas.focus else _JACKPOT)
+        jackpot = _JACKPOT + min(1.0, 5 * self.randomness)
+        stake = gain * (3.0 if rewards.best_unfound or not self.ideas.focus else jackpot)
         if self.ideas.focus and evidence < rewards.limit:
             at_stake = self.seen.share(e, o) * (self.spec.r_max - rewards.cautious(e, o))
             stake += min(1.0, 2 * self.outlook.use[e]) * _ON_PATH * at_stake
@@ -169,7 +170,7 @@ class Curiosity:
         """Sharpening a noisy mean that a plan relies on, or finding that a steady reward varies after all."""
         seen, share, use, worth = self.seen, self.seen.share(e, o), self.outlook.use[e], 0.0
         if self.rewards.noise > 0:
-            worth += min(use, 50.0) * share * math.sqrt(self.rewards.estimate(o)[1]) / seen.shown[o]
+            worth += min(use, 5.0) * share * math.sqrt(self.rewards.estimate(o)[1]) / seen.shown[o]
             if 4 * seen.shown[o] < share * self.fewest_tries:
                 worth += 0.1 * self.model.scale
         if seen.squares[o] == 0:

@@ -28,6 +28,7 @@ class LearnedMonitor:
         self.votes, self.usual_cost, self.show_votes, self.usual_shows = (np.zeros(width) for _ in range(4))
         self.own_cost, self.own_shows = np.zeros(pairs), np.zeros(pairs)
         self.own_move = np.zeros(pairs, np.int64)
+        self.ever_shown = np.zeros(spec.env_states * spec.env_actions, bool)
         self.random_moves = False
         self.cost_squares = self.repeats = self.pairs_tried = 0.0
         self.best_cost = -np.inf
@@ -53,6 +54,7 @@ class LearnedMonitor:
                 self.random_moves = self.seen.news = True
         self.own_move[j] = move
         self.own_shows[j] += step.shown
+        self.ever_shown[step.env_state * self.spec.env_actions + step.env_action] |= step.shown
         self.best_cost = max(self.best_cost, cost)
         if visits <= _VOTES:
             self.seen.news |= self.usual_moves[k, move] == 0
@@ -91,7 +93,10 @@ class LearnedMonitor:
     def chance(self, j: int, e: int, k: int) -> float:
         """The chance of showing a reward that can be shown."""
         usual = (self.usual_shows[k] + 0.5) / (self.show_votes[k] + 1)
-        return max(usual, self.own_shows[j] / (self.seen.joint.total[j] + 1))
+        visits = self.seen.joint.total[j]
+        if self.own_shows[j] == 0 and self.ever_shown[e]:  # the pair can be shown, but perhaps not from here
+            return usual / (1 + usual * visits / 4) ** 2
+        return max(usual, self.own_shows[j] / (visits + 1))
 
     def is_odd(self, j: int, k: int) -> bool:
         """Whether this joint pair was seen to move the monitor as few others do."""

@@ -108,7 +108,7 @@ class Plan:
             value = self.q[j] = self.reward[j] + self.discount * future
             leaving = 1 - self.discount * model.stay[j]
             if value > best * leaving:
-                best, choice = value / leaving, np.int64(j)
+                best, choice = value / leaving, int(np.int64(j))
         for j in pairs:
             self.q[j] += self.discount * model.stay[j] * best
         self.choice[x] = choice

@@ -24,7 +24,7 @@ class Route:
     there. A step on the way costs its regret plus `step_price`, and an exit pays by the log of its worth.
 
     Attributes:
-        open: whether there are exits.
+        open: whether journeys are being made.
         due: (joint states,) where an experiment is due, to be made in passing.
         lowest, highest: the range of worth for which journeys are now made.
         payoff: (joint actions,) of the experiments at the state last marked.
@@ -56,10 +56,15 @@ class Route:
         for i in range(model.reached):
             self.mark(int(model.order[i]))
             most = max(most, self.best_worth[model.order[i]])
-        self.open, self.lowest = most > 0, most / _TIER
+        # Unless something is urgent, every other turn goes to the bold plan, which explores in its own way.
+        urgent = most > model.scale
+        self.open, self.lowest = (
+            urgent or (most > 0 and not (self.open and self.outlook.uncertain)),
+            most / _TIER,
+        )
         if not self.open:
             self.set_out = now
-        price = self.hurry if most > model.scale else self.hurry * _CALM
+        price = self.hurry if urgent else self.hurry * _CALM
         for i in range(model.reached):
             x = int(model.order[i])
             kept = self.best_worth[x] > self.lowest

@@ -1,0 +1,85 @@
+"""Seeded families of problems that punish an agent for trusting a pattern. Scout's tests use them too."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from monmdp.model import Environment, Monitor, Outcomes, Problem, Response
+from monmdp.problems import make_problem
+from monmdp.problems.grid import grid_world
+
+SLIPPERY_EDGE = ".....\n.....\nS...G\n.???."
+_MONITORS = ["ask", "button", "n-supporters", "level-up", "ask:rho=0.2", "limited-time", "battery"]
+
+
+def _environment(rng: Generator, noise: float = 0.1, hidden: float = 0.1) -> Environment:
+    """5 to 12 states, up to three outcomes a pair, random endings, and states whose entry is never shown."""
+    states, actions = rng.integers(5, 13), rng.integers(2, 5)
+    dark = np.append(False, rng.random(states - 1) < hidden)
+    rows = []
+    for s, a in np.ndindex(states, actions):
+        targets = rng.choice(states, rng.integers(1, 4), replace=False)
+        for to, chance in zip(targets, rng.dirichlet(np.ones(len(targets))), strict=True):
+            rows.append((s, a, to, chance, rng.uniform(-1, 1), rng.random() < 0.12, dark[to]))
+    return Environment(states, actions, Outcomes(*zip(*rows, strict=True)), horizon=50, reward_noise=noise)
+
+
+def _at(pair: int, actions: int, outcomes: Outcomes) -> Any:
+    return outcomes.state * actions + outcomes.action == pair
+
+
+def _exception(rng: Generator, env: Environment, bonus: float) -> Problem:
+    """Asking shows, at a cost. One joint pair pays `bonus`, or is the only one to show the best pair."""
+    means = np.bincount(env.pair_of(env.outcomes), env.outcomes.probability * env.outcomes.reward)
+    pair = rng.integers(len(means)) if bonus else means.argmax()
+    actions, wanders = rng.integers(2, 4), rng.random() < 0.5
+    special = (rng.integers(2), rng.integers(actions))
+
+    def respond(there: int, m: int, b: int) -> list[Response]:
+        shows = (m, b) == special if there and not bonus else b == 1
+        pay = -0.2 * (b == 1) + bonus * (there and (m, b) == special)
+        return [Response(to, 0.5, pay, shows) for to in ((0, 1) if wanders else [m ^ (b == 0)] * 2)]
+
+    classify = functools.partial(_at, pair, len(env.actions))
+    return Problem(env, Monitor(2, actions, respond, start=[0.5, 0.5], cases=2, classify=classify))
+
+
+def _patternless(rng: Generator) -> Problem:
+    """The monitor depends on the outcome everywhere, and sometimes ends the episode."""
+    env, states = _environment(rng), rng.integers(2, 4)
+
+    def respond(case: int, m: int, b: int) -> list[Response]:
+        observe, ends = rng.choice([0, 0.3, 1]) if m or b else 0.5, rng.random() < 0.1
+        moves = enumerate(rng.dirichlet(np.ones(states)))
+        return [Response(to, chance, rng.uniform(-0.3, 0), observe, ends and to == 0) for to, chance in moves]
+
+    cases = rng.integers(0, 3, len(env.outcomes.state))
+    return Problem(env, Monitor(states, 2, respond, cases=3, classify=lambda _: cases))
+
+
+def _watched(rng: Generator, env: str | Environment, choices: int = len(_MONITORS)) -> Problem:
+    return make_problem(env, _MONITORS[rng.integers(choices)])
+
+
+FAMILIES: dict[str, Callable[[Generator], Problem]] = {
+    "random endings": lambda rng: _watched(rng, _environment(rng, noise=0, hidden=0)),
+    "noisy rewards": lambda rng: _watched(rng, _environment(rng, noise=0.5, hidden=0)),
+    "slippery hidden states": lambda rng: _watched(rng, _environment(rng, hidden=0.25)),
+    "a reward shown at one joint pair": lambda rng: _exception(rng, _environment(rng), 0),
+    "a bonus paid at one joint pair": lambda rng: _exception(rng, _environment(rng), 1.5),
+    "Bottleneck, goal shown at one joint pair": lambda rng: _exception(
+        rng, make_problem("bottleneck").env, 0
+    ),
+    "Hazard, bonus at one joint pair": lambda rng: _exception(rng, make_problem("hazard").env, 1.5),
+    "slippery edge × ask": lambda rng: make_problem(grid_world(SLIPPERY_EDGE, slip=0.2), "ask"),
+    "FrozenLake": lambda rng: _watched(rng, "gym/FrozenLake-v1", 4),
+    "Taxi": lambda rng: _watched(rng, "gym/Taxi-v4", 2),
+    "no pattern, monitor endings": _patternless,
+}
+
+
+def hard_problem(family: str, seed: int) -> Problem:
+    return FAMILIES[family](np.random.default_rng([list(FAMILIES).index(family), seed, 5]))

@@ -1,0 +1,132 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.hard_problems import FAMILIES, SLIPPERY_EDGE, hard_problem
+from monmdp import LiveAgent
+from monmdp.agents import agent_recipe
+from monmdp.agents.scout.curiosity import surprise
+from monmdp.exact import solve
+from monmdp.model import Environment, Problem, Spec
+from monmdp.problems import make_monitor, make_problem
+from monmdp.problems.grid import grid_world
+from monmdp.training import target_return, train
+
+
+def ends_optimal(problem, agent="scout", steps=50_000, seed=0):
+    run = train(problem, agent, steps=steps, seed=seed, eval_every=steps)
+    return run.measures["worst_case_return"][-1] >= target_return(run.optimal_return)
+
+
+def taught(steps, **sizes):
+    """A plain-Python Scout after these (x, u, r, c, x', ended) steps, each an episode of its own."""
+    spec = Spec(r_min=-10, r_max=1, gamma=0.5, **sizes)
+    agent = agent_recipe("scout").build(spec, np.random.default_rng(0))
+    for step in steps:
+        agent.begin_episode()
+        agent.observe(spec.step(*step))
+    return agent.recommend()
+
+
+def test_rewards_belong_to_outcomes_and_an_unseen_one_counts_as_r_min():
+    steps = [(0, 0, 1.0, 0.0, 1, True)] * 3 + [(0, 0, np.nan, 0.0, 2, True)]
+    assert taught(steps, env_states=3, env_actions=1)[0, 0] == pytest.approx(0.75 * 1 + 0.25 * -10)
+
+
+def test_an_untried_action_is_never_recommended_over_a_tried_one():
+    scores = taught([(0, 1, np.nan, 0.0, 0, False)], env_states=1, env_actions=2)[0]
+    assert scores[1] == pytest.approx(-10 / (1 - 0.5))
+    assert scores[0] < scores[1]
+
+
+def test_what_is_learned_while_asking_holds_without_asking():
+    # Action 2·a + b. Environment action 1 is tried only with asking, at a cost of 0.2.
+    steps = [(0, 0, np.nan, 0.0, 0, True), (0, 3, 1.0, -0.2, 0, True)]
+    scores = taught(steps, env_states=1, env_actions=2, monitor_actions=2, c_min=-0.2)[0]
+    assert scores == pytest.approx([-10, -10.2, 1, 0.8])
+
+
+def test_surprise_by_hand():
+    assert surprise(2, 1.0, 0.0) == pytest.approx(0.5**2 * 0.5 * 0.5)
+    assert surprise(2, 1.0, 1.0) == 0
+
+
+@pytest.mark.parametrize(
+    ("env", "monitor"),
+    [
+        ("river-swim", "ask"),
+        ("empty:penalty_on=exit", "n-supporters"),
+        ("hazard:penalty_on=exit", "level-up:start=random"),
+        ("bottleneck", "button:rho=0.2"),
+    ],
+)
+def test_it_settles_sooner_than_the_thesis_agent_with_far_less_regret(env, monitor):
+    solution = solve(make_problem(env, monitor))
+
+    def means(agent):
+        runs = [train(solution, agent, seed=seed, eval_every=20) for seed in range(10)]
+        return np.mean([(run.settle_step, run.measures["regret"][-1]) for run in runs], axis=0)
+
+    settle, regret = means(f"monitored-mbie-eb:q0={30 if env == 'river-swim' else 1}") / means("scout")
+    assert settle > 3
+    assert regret > 15
+
+
+@pytest.mark.parametrize("family", [name for name in FAMILIES if not name.startswith("no pattern")])
+def test_it_ends_optimal_where_patterns_mislead(family):
+    for seed in range(1 if family == "Taxi" else 3):
+        assert ends_optimal(hard_problem(family, seed), seed=seed), seed
+
+
+def test_the_slippery_edge_needs_rewards_by_outcome():
+    solution = solve(make_problem(grid_world(SLIPPERY_EDGE, slip=0.2), "ask"))
+    assert solution.optimal_return == pytest.approx(0.819178, abs=1e-6)
+    assert not ends_optimal(solution, "scout:without=outcomes")
+
+
+def test_an_exception_to_the_pattern_needs_checking():
+    problems = [hard_problem("Hazard, bonus at one joint pair", seed) for seed in range(3)]
+    assert not all(ends_optimal(problem, "scout:without=checking") for problem in problems)
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+@pytest.mark.parametrize(("env", "monitor"), [("bottleneck", "button:rho=0.2"), ("river-swim", "ask:rho=1")])
+def test_the_unit_of_reward_does_not_matter(env, monitor, factor):
+    plain = make_problem(env, monitor)
+    old = plain.env
+    outcomes = old.outcomes._replace(reward=old.outcomes.reward * factor)
+    new = Environment(
+        old.states, old.actions, outcomes, start=old.start, horizon=old.horizon, button=old.button
+    )
+    scaled = Problem(new, make_monitor(f"{monitor},cost={0.2 * factor}", new))
+
+    def means(problem, unit):
+        runs = [train(problem, steps=10_000, seed=seed, eval_every=20) for seed in range(20)]
+        returns = np.array([run.measures["worst_case_return"] / unit for run in runs])
+        good = returns >= target_return(runs[0].optimal_return / unit)
+        assert good[:, -1].all()
+        return (~good).sum(), np.mean([run.measures["regret"][-1] / unit for run in runs])
+
+    assert means(scaled, factor) == pytest.approx(means(plain, 1), rel=0.3)
+
+
+def test_a_known_monitor_spares_the_hidden_cells():
+    solution = solve(make_problem("bottleneck", "button:rho=0.05"))
+    learned, known = (train(solution, agent, steps=50_000) for agent in ("scout", "scout:known_monitor=true"))
+    assert known.settle_step < 50_000
+    assert known.measures["regret"][-1] < learned.measures["regret"][-1] / 2
+
+
+def test_live_advice_reflects_the_last_step():
+    live = LiveAgent(["here"], ["left", "right"], r_min=-1, r_max=1)
+    live.observe("here", "left", 0.2, "here", terminated=True)
+    assert live.recommend("here") == "left"
+    live.observe("here", "right", 0.9, "here", terminated=True)
+    assert live.recommend("here") == "right"
+
+
+def test_a_saved_scout_of_format_version_1_opens():
+    live = LiveAgent.load(Path(__file__).parent.parent / "data" / "agent-v1-scout.npz")
+    assert (live.steps, live.policy()) == (300, {"dry": ["water"], "moist": ["wait"]})
+    live.observe("dry", live.act("dry"), None, "moist")

@@ -105,6 +105,10 @@ def test_latex_by_hand():
     ]
 
 
+def test_greek_labels_are_written_for_pdflatex():
+    assert r"$\alpha$=1 $\lambda$ $\rho$ $\omega$ \\" in TextTable(["α=1 λ ρ ω"], [], names=1).latex()
+
+
 def test_report_without_exact_measures(cell, results):
     runs = {"a": np.arange(20.0).reshape(10, 2) + 50, "b": np.arange(20.0).reshape(10, 2)}
     page = write_report(results(*(cell(runs[name], name, optimum=math.nan, planned=11) for name in runs)))

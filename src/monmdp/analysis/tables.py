@@ -7,10 +7,16 @@ from dataclasses import dataclass
 
 from monmdp.analysis.text import printable
 
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega"
+)
 _LATEX = str.maketrans(
     {
         **{c: "\\" + c for c in "&%$#_{}"},
         **{c: "{" + c + "}" for c in "[]*`"},  # or they would be read as part of the line break before them
+        # Options are often labelled with these, and pdfLaTeX stops at them.
+        **{c: f"$\\{name}$" for c, name in zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK.split(), strict=True)},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",

@@ -47,17 +47,17 @@ def _exception(rng: Generator, env: Environment, bonus: float) -> Problem:
     return Problem(env, Monitor(2, actions, respond, start=[0.5, 0.5], cases=2, classify=classify))
 
 
-def _patternless(rng: Generator) -> Problem:
-    """The monitor depends on the outcome everywhere, and sometimes ends the episode."""
+def _random_monitor(rng: Generator, cases: int, endings: float) -> Problem:
+    """Each outcome falls in one of `cases` at random, and some of the monitor's rows may end episodes."""
     env, states = _environment(rng), rng.integers(2, 4)
 
     def respond(case: int, m: int, b: int) -> list[Response]:
-        observe, ends = rng.choice([0, 0.3, 1]) if m or b else 0.5, rng.random() < 0.1
+        observe, ends = rng.choice([0, 0.3, 1]) if m or b else 0.5, rng.random() < endings
         moves = enumerate(rng.dirichlet(np.ones(states)))
         return [Response(to, chance, rng.uniform(-0.3, 0), observe, ends and to == 0) for to, chance in moves]
 
-    cases = rng.integers(0, 3, len(env.outcomes.state))
-    return Problem(env, Monitor(states, 2, respond, cases=3, classify=lambda _: cases))
+    case = rng.integers(0, cases, len(env.outcomes.state))
+    return Problem(env, Monitor(states, 2, respond, cases=cases, classify=lambda _: case))
 
 
 def _watched(rng: Generator, env: str | Environment, choices: int = len(_MONITORS)) -> Problem:
@@ -77,7 +77,9 @@ FAMILIES: dict[str, Callable[[Generator], Problem]] = {
     "slippery edge × ask": lambda rng: make_problem(grid_world(SLIPPERY_EDGE, slip=0.2), "ask"),
     "FrozenLake": lambda rng: _watched(rng, "gym/FrozenLake-v1", 4),
     "Taxi": lambda rng: _watched(rng, "gym/Taxi-v4", 2),
-    "no pattern, monitor endings": _patternless,
+    "a monitor with no pattern": lambda rng: _random_monitor(rng, 3, 0),
+    "a monitor that ends episodes at random": lambda rng: _random_monitor(rng, 1, 0.2),
+    "both of those at once": lambda rng: _random_monitor(rng, 3, 0.1),
 }
 
 

@@ -1,4 +1,4 @@
-"""The figures of docs/algorithms/scout.md: `python -m benchmarks.scout compare tuned ablations soundness`.
+"""The figures of docs/algorithms/scout.md: `python -m benchmarks.scout compare tuned soundness ablations`.
 
 Scout was tuned on seeds from 1000 up, and is measured here on seeds from 0.
 """
@@ -84,7 +84,7 @@ def compare() -> None:
 
 def tuned() -> None:
     """The peer's `kappa_base` is chosen on other seeds, for the least product of settle step and regret."""
-    trials = {base: _measure(f"{_PEER},kappa_base={base}", range(1000, 1003)) for base in _KAPPA_BASES}
+    trials = {base: _measure(f"{_PEER},kappa_base={base}", range(1000, 1002)) for base in _KAPPA_BASES}
     scores = {base: np.log(table[:, :_OPTIMAL]).mean() for base, table in trials.items()}
     print({base: f"{np.exp(scores[base]):.0f}, {trials[base][:, _OPTIMAL].mean():.0%}" for base in scores})
     best = min(scores, key=scores.__getitem__)
@@ -105,23 +105,23 @@ def _successes(agent: str, family: str, count: int, steps: int = 50_000) -> int:
 
 
 def ablations() -> None:
-    families = [family for family in FAMILIES if family not in ("Taxi", "no pattern, monitor endings")]
+    families = list(FAMILIES)[: list(FAMILIES).index("Taxi")]
     for agent in ["scout", *(f"scout:without={idea}" for idea in typing.get_args(Idea))]:
         sound = sum(_successes(agent, family, 6) for family in families)
-        gains = _gains(_measure(agent, range(5)), _measure(_PEER, range(30)))
+        gains = _gains(_measure(agent, range(4)), _measure(_PEER, range(30)))
         print(f"| `{agent}` | {gains} | {sound} of {6 * len(families)} |", flush=True)
 
 
 def soundness() -> None:
     for family in FAMILIES:
         count = 6 if family == "Taxi" else 30
-        runs = [("scout", 50_000), ("scout", 250_000), ("monitored-mbie-eb", 50_000)]
+        runs = [("scout", 50_000), ("scout", 200_000), ("monitored-mbie-eb", 50_000)]
         cells = (f"{_successes(agent, family, count, steps)} of {count}" for agent, steps in runs)
         print(f"| {family} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compare, tuned, ablations, soundness)}
+    parts = {part.__name__: part for part in (compare, tuned, soundness, ablations)}
     for name in sys.argv[1:] or parts:
         print(f"\n## {name}", flush=True)
         parts[name]()

@@ -73,7 +73,7 @@ def test_it_settles_sooner_than_the_thesis_agent_with_far_less_regret(env, monit
     assert regret > 15
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if not name.startswith("no pattern")])
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "both of those at once"])
 def test_it_ends_optimal_where_patterns_mislead(family):
     for seed in range(1 if family == "Taxi" else 3):
         assert ends_optimal(hard_problem(family, seed), seed=seed), seed

@@ -9,6 +9,7 @@ from pydantic import Field
 from monmdp.agents.contract import Agent
 from monmdp.agents.parts.choice import greedy
 from monmdp.agents.scout.curiosity import Curiosity
+from monmdp.agents.scout.endings import Endings
 from monmdp.agents.scout.experience import NONE, Experience
 from monmdp.agents.scout.ideas import Idea, Ideas
 from monmdp.agents.scout.joint_model import JointModel
@@ -40,13 +41,14 @@ class Scout(Agent):
         self.seen = Experience(spec)
         self.monitor = LearnedMonitor(self.seen, ideas) if known is None else GivenMonitor(known)
         self.rewards = RewardModel(self.seen, self.monitor, ideas)
-        self.model = JointModel(self.rewards)
+        self.endings = Endings(self.seen)
+        self.model = JointModel(self.rewards, self.endings)
         self.cautious = Plan(self.model, spec.gamma, self.model.floor)
         self.outlook = Outlook(self.model, ideas)
         self.curiosity = Curiosity(self.outlook, self.cautious, ideas)
         self.route = Route(self.curiosity)
         # A spare cautious plan, so that being asked for a recommendation changes nothing else.
-        self.advice = Plan(JointModel(self.rewards), spec.gamma, self.model.floor)
+        self.advice = Plan(JointModel(self.rewards, self.endings), spec.gamma, self.model.floor)
         self.steps = self.next_plan = 0
         self.new_episode = True
 
@@ -106,6 +108,7 @@ class Scout(Agent):
         # Standards rise in doublings, so that experiments fall due in batches that share their journeys.
         epoch = 2.0 ** math.ceil(math.log2(max(self.steps, _FIRST_EPOCH)))
         log_time = math.log(epoch)
+        self.endings.update()
         self.rewards.update(log_time)
         converged = self._plan_cautiously(self.cautious)
         self.outlook.update(log_time)

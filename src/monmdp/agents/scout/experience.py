@@ -27,6 +27,7 @@ class Experience:
 
     Attributes:
         first: (pairs,) a pair's first outcome; `sibling` leads to its others, and then to NONE.
+        twin: (outcomes,) the pair's outcome with the same next state and the other ending, or NONE.
         tries: (pairs,) the sum of its outcomes' `count`.
         shown, mean, squares: (outcomes,) the number, mean and squared deviations of the rewards shown.
         joint: for each joint pair, its own counts of outcome·M + next monitor state.
@@ -42,14 +43,14 @@ class Experience:
         pairs, width = spec.env_states * spec.env_actions, spec.monitor_states * spec.monitor_actions
         self.first, self.tries = np.full(pairs, NONE), np.zeros(pairs)
         self.outcomes = 0
-        self.sibling, self.next_state = np.zeros(16, np.int64), np.zeros(16, np.int64)
+        self.sibling, self.twin, self.next_state = (np.zeros(16, np.int64) for _ in range(3))
         self.ended = np.zeros(16, np.int64)  # 0 or 1
         self.count, self.shown, self.mean, self.squares = (np.zeros(16) for _ in range(4))
         self.joint = Successors(spec.states * spec.actions)
         self.starts, self.episodes = np.zeros(spec.states), 0
         self.steps_under, self.endings_under = np.zeros(width), np.zeros(width)
         self.ends_episodes = np.zeros(width, bool)
-        self.repeated_pairs = self.random_pairs = 0
+        self.repeated_pairs = self.random_pairs = self.twins = 0
         self.continued = self.news = False
 
     def add(self, step: Step) -> int:
@@ -128,7 +129,13 @@ class Experience:
         if o == len(self.count):
             self.sibling, self.next_state = doubled(self.sibling), doubled(self.next_state)
             self.ended, self.count, self.shown = doubled(self.ended), doubled(self.count), doubled(self.shown)
-            self.mean, self.squares = doubled(self.mean), doubled(self.squares)
+            self.mean, self.squares, self.twin = doubled(self.mean), doubled(self.squares), doubled(self.twin)
+        twin = only
+        while twin != NONE and self.next_state[twin] != step.next_env_state:
+            twin = self.sibling[twin]
+        self.twin[o] = twin
+        if twin != NONE:
+            self.twin[twin], self.twins = o, self.twins + 1
         self.sibling[o], self.next_state[o], self.ended[o] = (
             self.first[e],
             step.next_env_state,

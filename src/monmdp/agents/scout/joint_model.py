@@ -1,24 +1,13 @@
 """The estimated joint problem, laid out flat for planning."""
 
-import math
-
 import numpy as np
 
+from monmdp.agents.scout.endings import Endings, endings_differ, log_ratio
 from monmdp.agents.scout.experience import NONE, doubled
 from monmdp.agents.scout.reward_model import RewardModel
-from monmdp.compiler import compilable
 
-# Log-likelihood ratios that refute pooling. A false alarm only costs data, since own counts are right too.
-_ENDINGS_DIFFER = 8.0
+# The log-likelihood ratio that refutes pooling. A false alarm only costs data: own counts are right too.
 _MOVES_DIFFER = 4.0  # plus one for each distinct move
-
-
-@compilable
-def _log_ratio(observed: float, expected: float) -> float:
-    """One term of a log-likelihood ratio of counts."""
-    return (
-        observed * math.log(observed / max(expected, 1e-9)) if observed > 0 and observed != expected else 0.0
-    )
 
 
 class JointModel:
@@ -42,9 +31,9 @@ class JointModel:
 
     compiled = True
 
-    def __init__(self, rewards: RewardModel) -> None:
+    def __init__(self, rewards: RewardModel, endings: Endings) -> None:
         spec = self.spec = rewards.spec
-        self.seen, self.monitor, self.rewards = rewards.seen, rewards.monitor, rewards
+        self.seen, self.monitor, self.rewards, self.endings = rewards.seen, rewards.monitor, rewards, endings
         self.scale = (
             (spec.r_max - spec.r_min + spec.c_max - spec.c_min) or abs(spec.r_max + spec.c_max) or 1.0
         )
@@ -104,12 +93,12 @@ class JointModel:
                 if not self.known[j]:
                     continue
                 self.evidence[j] = monitor.moves(j, e, k, self.moves)
-                self._add_outcomes(x, j, e, seen.ends_episodes[k])
+                self._add_outcomes(x, j, e, k)
 
-    def _add_outcomes(self, x: int, j: int, e: int, stopped: bool) -> None:
+    def _add_outcomes(self, x: int, j: int, e: int, k: int) -> None:
         seen, width = self.seen, self.spec.monitor_states
         visits = seen.joint.total[j]
-        own_endings = visits > 1 and not stopped and self._endings_differ(j, e)
+        own_endings = visits > 1 and not seen.ends_episodes[k] and self._endings_differ(j, e, k)
         own_moves = visits > 1 and self.monitor.random_moves and self._moves_differ(j)
         if own_moves:
             self.evidence[j] = visits
@@ -119,28 +108,24 @@ class JointModel:
             own = seen.own_count(j, o, NONE) if own_endings or own_moves else 0.0
             share = own / visits if own_endings else seen.share(e, o)
             self.reward[j] += share * self.rewards.cautious(e, o)
-            if stopped or seen.ended[o]:
-                self.end[j] += share
-            else:
-                for m in range(width):
-                    chance = share * (
-                        seen.own_count(j, o, m) / own if own_moves and own > 0 else self.moves[m]
-                    )
-                    if chance > 0:
-                        self._add_move(x, j, seen.next_state[o] * width + m, chance)
+            goes_on = 1.0 - seen.ended[o] if own_endings else self.endings.goes_on(o, k)
+            self.end[j] += share * (1 - goes_on)
+            for m in range(width):
+                move = seen.own_count(j, o, m) / own if own_moves and own > 0 else self.moves[m]
+                if share * goes_on * move > 0:
+                    self._add_move(x, j, seen.next_state[o] * width + m, share * goes_on * move)
             o = seen.sibling[o]
 
-    def _endings_differ(self, j: int, e: int) -> bool:
-        """Whether episodes end here more or less often than elsewhere, which must be the monitor's doing."""
+    def _endings_differ(self, j: int, e: int, k: int) -> bool:
+        """Whether episodes end here more or less often than pooling says, by the monitor's doing."""
         seen, visits = self.seen, self.seen.joint.total[j]
-        own = pooled = 0.0
+        continued = expected = 0.0
         o = seen.first[e]
         while o != NONE:
-            if seen.ended[o]:
-                own, pooled = own + seen.own_count(j, o, NONE), pooled + seen.share(e, o)
+            continued += 0.0 if seen.ended[o] else seen.own_count(j, o, NONE)
+            expected += visits * seen.share(e, o) * self.endings.goes_on(o, k)
             o = seen.sibling[o]
-        ratio = _log_ratio(own, visits * pooled) + _log_ratio(visits - own, visits * (1 - pooled))
-        return ratio > _ENDINGS_DIFFER
+        return endings_differ(visits, continued, expected)
 
     def _moves_differ(self, j: int) -> bool:
         """Whether the monitor's moves here, after each outcome, are unlike its usual ones."""
@@ -148,7 +133,7 @@ class JointModel:
         ratio = 0.0
         for entry in range(joint.first[j], joint.stop[j]):
             o, m = divmod(int(joint.target[entry]), self.spec.monitor_states)
-            ratio += _log_ratio(joint.weight[entry], seen.own_count(j, o, NONE) * self.moves[m])
+            ratio += log_ratio(joint.weight[entry], seen.own_count(j, o, NONE) * self.moves[m])
         return ratio > _MOVES_DIFFER + (joint.stop[j] - joint.first[j])
 
     def _add_move(self, x: int, j: int, to: int, chance: float) -> None:

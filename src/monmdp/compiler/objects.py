@@ -53,15 +53,15 @@ class Compiled:
         self._numba_type_ = _struct_types[key]
         self._memory = np.zeros(self._numba_type_.size, np.uint8)
         self._address = self._memory.ctypes.data
-        held = []
+        memory, held = self._memory.data, []
         for slot, value in zip(self._numba_type_.slots.values(), self._values.values(), strict=True):
             if type(value) in _FORMATS:
-                struct.pack_into(_FORMATS[type(value)], self._memory.data, slot.offset, value)
+                struct.pack_into(_FORMATS[type(value)], memory, slot.offset, value)
             elif isinstance(value, Compiled):
-                struct.pack_into("P", self._memory.data, slot.offset, value._address)
+                struct.pack_into("P", memory, slot.offset, value._address)
             elif slot.lent and isinstance(value, np.ndarray):
                 words = structs.lent_array(value)
-                struct.pack_into("n" * len(words), self._memory.data, slot.offset, *words)
+                struct.pack_into("n" * len(words), memory, slot.offset, *words)
             else:
                 access = _access(slot.kind)
                 access(structs.STORE, self._address + slot.offset, value)

@@ -61,7 +61,8 @@ class TableWorld:
     ) -> None:
         """With `eval_episodes` above 0, returns are the means of so many episodes drawn from `eval_rng`."""
         self.spec, self.ledger = solution.problem.spec(), ledger
-        self.simulator, self.tester = Simulator(solution.problem, rng), Simulator(solution.problem, eval_rng)
+        self.simulator = Simulator(solution.problem, rng)
+        self.tester = Simulator(solution.problem, eval_rng) if eval_episodes else self.simulator  # or unused
         self.evaluator, self.eval_episodes = Evaluator(solution.dynamics, solution.payoff), eval_episodes
         self.v, self.q = solution.values.v, solution.values.q
         self.final_scores = np.empty_like(self.q)

@@ -65,7 +65,7 @@ class Curiosity:
     def update(self, time: float) -> None:
         spec, model, seen, monitor = self.spec, self.model, self.seen, self.monitor
         self.randomness = _prior(seen.random_pairs, seen.repeated_pairs)
-        self.noisiness = _prior(self.rewards.noisy, self.rewards.repeated)
+        self.noisiness = _prior(self.rewards.shown.noisy, self.rewards.shown.repeated)
         self.fewest_tries = math.sqrt(time) / 4 * min(1.0, 10 * self.randomness) * (seen.episodes > 2)
         self.doubt = monitor.doubt() * (1 + model.refuted) if self.ideas.checking else 0.0
         self.best_value = -np.inf
@@ -129,7 +129,7 @@ class Curiosity:
         if seen.tries[e] < self.fewest_tries:  # a few unlucky tries must not condemn a pair for good
             return 0.1 * self.model.scale, best_future
         prior, top = self.randomness, spec.r_max + max(0.0, spec.gamma * self.best_value)
-        if rewards.best_unfound and not rewards.pending:  # so the model is known to lack something
+        if rewards.shown.best_unfound and not rewards.pending:  # so the model is known to lack something
             prior, top = 1.0, max(top, spec.r_max / (1 - spec.gamma))
         elif self.outlook.use[e] > 0.2:  # it is tried in passing
             prior = 0.0
@@ -145,7 +145,9 @@ class Curiosity:
         while o != NONE:
             if seen.shown[o] == 0:
                 unseen += seen.share(e, o)
-                if rewards.best_unfound and doubt > 0:  # the best reward is somewhere, likeliest at an ending
+                if (
+                    rewards.shown.best_unfound and doubt > 0
+                ):  # the best reward is somewhere, likeliest at an ending
                     doubt = max(doubt, _HINTED * (30 if seen.ended[o] else 1))
                 upside += seen.share(e, o) * (spec.r_max - rewards.cautious(e, o))
             o = seen.sibling[o]
@@ -160,7 +162,7 @@ class Curiosity:
     def _first_sight(self, e: int, o: int, gain: float) -> float:
         rewards, evidence = self.rewards, self.rewards.evidence(o)
         jackpot = _JACKPOT + min(1.0, 5 * self.randomness)
-        stake = gain * (3.0 if rewards.best_unfound or not self.ideas.focus else jackpot)
+        stake = gain * (3.0 if rewards.shown.best_unfound or not self.ideas.focus else jackpot)
         if self.ideas.focus and evidence < rewards.limit:
             at_stake = self.seen.share(e, o) * (self.spec.r_max - rewards.cautious(e, o))
             stake += min(1.0, 2 * self.outlook.use[e]) * _ON_PATH * at_stake
@@ -169,8 +171,8 @@ class Curiosity:
     def _second_look(self, e: int, o: int) -> float:
         """Sharpening a noisy mean that a plan relies on, or finding that a steady reward varies after all."""
         seen, share, use, worth = self.seen, self.seen.share(e, o), self.outlook.use[e], 0.0
-        if self.rewards.noise > 0:
-            worth += min(use, 5.0) * share * math.sqrt(self.rewards.estimate(o)[1]) / seen.shown[o]
+        if self.rewards.shown.noise > 0:
+            worth += min(use, 5.0) * share * math.sqrt(self.rewards.shown.estimate(o)[1]) / seen.shown[o]
             if 4 * seen.shown[o] < share * self.fewest_tries:
                 worth += 0.1 * self.model.scale
         if seen.squares[o] == 0:

@@ -136,11 +136,7 @@ class Experience:
         self.twin[o] = twin
         if twin != NONE:
             self.twin[twin], self.twins = o, self.twins + 1
-        self.sibling[o], self.next_state[o], self.ended[o] = (
-            self.first[e],
-            step.next_env_state,
-            step.terminated,
-        )
+        self.sibling[o], self.next_state[o], self.ended[o] = only, step.next_env_state, step.terminated
         self.first[e], self.outcomes, self.news = o, o + 1, True
         return o
 

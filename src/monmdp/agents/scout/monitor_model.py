@@ -43,9 +43,8 @@ class LearnedMonitor:
         if visits == 1:
             self.pairs_tried += 1
             usual = self.votes[k] > 0 and (self.random_moves or self.usual_moves[k, move] == self.votes[k])
-            self.seen.news |= not (
-                usual and self.pooling and (self.cost_squares > 0 or cost == self.usual_cost[k])
-            )
+            usual = usual and (self.cost_squares > 0 or cost == self.usual_cost[k])
+            self.seen.news |= not (usual and self.pooling)
         else:
             self.seen.news |= self.cost_squares == 0 and deviation != 0
             self.cost_squares += deviation * (cost - self.own_cost[j])

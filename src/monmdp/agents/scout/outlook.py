@@ -30,7 +30,7 @@ class Outlook:
         spec = self.spec = model.spec
         self.model, self.seen, self.rewards = model, model.seen, model.rewards
         self.ideas = ideas
-        neutral = self.rewards.typical / (1 - spec.gamma)
+        neutral = self.rewards.shown.typical / (1 - spec.gamma)
         self.hopeful, self.bold = Plan(model, spec.gamma, neutral), Plan(model, spec.gamma, neutral)
         self.use, self.risk = (np.zeros(spec.env_states * spec.env_actions) for _ in range(2))
         self.flow, self.bonus = np.zeros(spec.states), np.zeros(spec.states * spec.actions)
@@ -67,7 +67,7 @@ class Outlook:
     def set_hopes(self, x: int) -> None:
         """Set the hopeful rewards and the risks of one state."""
         spec, model, seen = self.spec, self.model, self.seen
-        neutral = self.rewards.typical / (1 - spec.gamma)  # an untried pair neither lures nor threatens
+        neutral = self.rewards.shown.typical / (1 - spec.gamma)  # an untried pair neither lures nor threatens
         for a in range(spec.env_actions):
             e = x // spec.monitor_states * spec.env_actions + a
             hope = risk = 0.0
@@ -106,7 +106,7 @@ class Outlook:
         while o != NONE:
             share = seen.share(e, o)
             if seen.shown[o] > 0:
-                reward, variance = self.rewards.estimate(o)
+                reward, variance = self.rewards.shown.estimate(o)
                 noise += share**2 * variance
             else:
                 reward = self.rewards.cautious(e, o) + self.rewards.hope(e, o)[0]

@@ -39,7 +39,7 @@ def _source_digest() -> str:
 
 @functools.cache
 def _announce(outlook: str) -> None:
-    log.info("Compiling. This takes some seconds, and %s.", outlook)
+    log.warning("Compiling. This takes some seconds, and %s.", outlook)
 
 
 class _Cache(FunctionCache):

@@ -24,6 +24,11 @@ def maze(side: int) -> str:
     return _text(cells)
 
 
+def strip(length: int) -> str:
+    """An open hall, four cells wide."""
+    return _text(np.full((4, length), "."))
+
+
 def _text(cells: np.ndarray) -> str:
     cells[0, 0], cells[-1, -1] = "S", "G"
     return "\n".join(map("".join, cells))

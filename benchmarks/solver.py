@@ -27,6 +27,7 @@ _CASES = [
     ),
     ("maze", 200, "mdp", 0),
     ("maze", 200, "mdp", 0.2),
+    ("strip", 10_000, "mdp", 0.2),
     ("field", 100, "n-supporters", 0.2),
 ]
 
@@ -71,12 +72,13 @@ def _peer_seconds(peer: DiscreteDP, truth: np.ndarray) -> tuple[float, str]:
 
 def measure() -> Iterator[Figure]:
     for kind, side, monitor, slip in _CASES:
-        problem = make_problem(grid_world(getattr(grids, kind)(side), slip=slip), monitor)
+        grid = getattr(grids, kind)(side)
+        problem = make_problem(grid_world(grid, slip=slip), monitor)
         ours = functools.partial(optimal_values, Dynamics(problem), problem.env.outcomes.reward)
         values, seconds = ours(), cpu_seconds(ours, 2)
         if values.error_bound > ACCURACY:
             raise RuntimeError(f"our error bound is {values.error_bound:g}")
         theirs, method = _peer_seconds(_peer(problem), values.v)
-        job = f"{side}×{side} {kind}, slip {slip} × `{monitor}`"
+        job = f"{len(grid.split())}×{side} {kind}, slip {slip} × `{monitor}`"
         times = f"{seconds:.3f} s against QuantEcon's {theirs:.2f} s ({method})"
         yield Figure(f"{job}: {times}", theirs / seconds, "×", at_least=2)

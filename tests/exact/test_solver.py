@@ -6,6 +6,7 @@ from dense import Dense
 from hypothesis import given, settings
 from random_problems import problems, random_problem, table_problem
 
+from benchmarks.grids import maze
 from benchmarks.harness import reference
 from monmdp.exact import solve
 from monmdp.problems import make_problem
@@ -60,10 +61,17 @@ def test_a_long_ring_that_mixes_slowly():
 
 
 def test_a_large_tangle_is_not_factorised_while_sweeps_can_finish(monkeypatch):
-    monkeypatch.delattr("monmdp.exact.solver._Sweeper.evaluate_exactly")
+    monkeypatch.delattr("monmdp.exact.equations.PolicyEquations.solve_directly")
     targets = np.random.default_rng(0).choice(2000, (6000, 3)) + np.array([0, 2000, 4000])
     rows = [(s, 0, following, 1 / 3, 1.0) for s, row in enumerate(targets.tolist()) for following in row]
     assert solve(table_problem(rows, gamma=0.99)).values.v == pytest.approx(100, rel=1e-10)
+
+
+def test_a_slippery_maze_is_solved_by_sweeps_alone(monkeypatch):
+    problem = make_problem(grid_world(maze(80), slip=0.4), gamma=0.9999)
+    monkeypatch.delattr("monmdp.exact.equations.PolicyEquations.solve_directly")
+    monkeypatch.delattr("monmdp.exact.equations.PolicyEquations.bandwidth")
+    assert solve(problem).values.error_bound < 1e-8
 
 
 @pytest.mark.parametrize("gamma", [1, -0.1, float("nan")])

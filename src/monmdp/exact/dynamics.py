@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from monmdp.model import Monitor, Problem
-from monmdp.support.arrays import Floats, Ints, offsets_of
+from monmdp.support.arrays import Ints, offsets_of
 
 
 class Dynamics:
@@ -49,15 +49,6 @@ class Dynamics:
         self.start_probability = env.start[starts]
         self.node_state, self.node_mix = (part.astype(np.uint32) for part in np.divmod(nodes, len(mixes)))
         self.node_offsets = offsets_of(nodes // len(mixes), nowhere + 1).astype(np.uint32)
-
-    def pair_rewards(self, reward: Floats) -> Floats:
-        """(joint states, joint actions): the mean of r + c, where r is `reward` for each outcome."""
-        spec = self.spec
-        first = self.offsets[:-1].astype(np.intp)
-        total = self.cost[self.case] + reward[:, None]
-        total = np.add.reduceat(total * self.probability[:, None], first)
-        total = total.reshape(spec.env_states, spec.env_actions, spec.monitor_states, spec.monitor_actions)
-        return np.ascontiguousarray(total.transpose(0, 2, 1, 3)).reshape(spec.states, spec.actions)
 
 
 _EMPTY, _START = 0, 1

@@ -67,11 +67,16 @@ def test_a_large_tangle_is_not_factorised_while_sweeps_can_finish(monkeypatch):
     assert solve(table_problem(rows, gamma=0.99)).values.v == pytest.approx(100, rel=1e-10)
 
 
-def test_a_slippery_maze_is_solved_by_sweeps_alone(monkeypatch):
-    problem = make_problem(grid_world(maze(80), slip=0.4), gamma=0.9999)
+def test_one_refinement_evaluates_a_policy_in_a_maze_exactly(monkeypatch):
+    problem = make_problem(grid_world(maze(12), slip=0.4), gamma=0.9999)
+    dense = Dense(problem)
+    for limit, value in {"_REFINEMENTS": 1, "_ROUNDS": 10, "_MOST_EVALUATIONS": 1}.items():
+        monkeypatch.setattr(f"monmdp.exact.solver.{limit}", value)
     monkeypatch.delattr("monmdp.exact.equations.PolicyEquations.solve_directly")
-    monkeypatch.delattr("monmdp.exact.equations.PolicyEquations.bandwidth")
-    assert solve(problem).values.error_bound < 1e-8
+    monkeypatch.setattr(
+        "monmdp.exact.solver.Compiled", lambda sweeper: sweeper
+    )  # or the limits are constants
+    assert solve(problem).values.q == pytest.approx(dense.optimal_q(dense.worst), abs=1e-10)
 
 
 @pytest.mark.parametrize("gamma", [1, -0.1, float("nan")])

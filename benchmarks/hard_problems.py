@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from monmdp.exact import solve
 from monmdp.model import Environment, Monitor, Outcomes, Problem, Response
 from monmdp.problems import make_problem
 from monmdp.problems.grid import grid_world
@@ -60,6 +61,22 @@ def _random_monitor(rng: Generator, cases: int, endings: float) -> Problem:
     return Problem(env, Monitor(states, 2, respond, cases=cases, classify=lambda _: case))
 
 
+def _interrupted(rng: Generator) -> Problem:
+    """At a pair of the best policy, one monitor pair may end the episode, or all but one may."""
+    env = _environment(rng)
+    unwatched = solve(make_problem(env))
+    state = rng.choice(np.flatnonzero(unwatched.acted_in))
+    pair = state * len(env.actions) + unwatched.values.q[state].argmax()
+    chance, spared, special = rng.choice([0.3, 0.9]), rng.random() < 0.5, (rng.integers(2), rng.integers(2))
+
+    def respond(there: int, m: int, b: int) -> list[Response]:
+        ends = {True: chance, False: 1 - chance} if there and ((m, b) == special) != spared else {False: 1}
+        return [Response(to, ends[end] / 2, -0.2 * b, b, end) for to in (0, 1) for end in ends]
+
+    classify = functools.partial(_at, pair, len(env.actions))
+    return Problem(env, Monitor(2, 2, respond, start=[0.5, 0.5], cases=2, classify=classify))
+
+
 def _watched(rng: Generator, env: str | Environment, choices: int = len(_MONITORS)) -> Problem:
     return make_problem(env, _MONITORS[rng.integers(choices)])
 
@@ -80,6 +97,7 @@ FAMILIES: dict[str, Callable[[Generator], Problem]] = {
     "a monitor with no pattern": lambda rng: _random_monitor(rng, 3, 0),
     "a monitor that ends episodes at random": lambda rng: _random_monitor(rng, 1, 0.2),
     "both of those at once": lambda rng: _random_monitor(rng, 3, 0.1),
+    "a monitor that ends episodes at one pair": _interrupted,
 }
 
 

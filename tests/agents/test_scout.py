@@ -26,6 +26,7 @@ def taught(steps, **sizes):
     for step in steps:
         agent.begin_episode()
         agent.observe(spec.step(*step))
+    agent.act(0)
     return agent.recommend()
 
 
@@ -45,6 +46,13 @@ def test_what_is_learned_while_asking_holds_without_asking():
     steps = [(0, 0, np.nan, 0.0, 0, True), (0, 3, 1.0, -0.2, 0, True)]
     scores = taught(steps, env_states=1, env_actions=2, monitor_actions=2, c_min=-0.2)[0]
     assert scores == pytest.approx([-10, -10.2, 1, 0.8])
+
+
+def test_a_monitor_action_is_not_blamed_for_the_endings_of_another():
+    # Every step pays 1. Half of those under monitor action 0 end, and none under action 1.
+    steps = [(0, 0, 1.0, 0.0, 0, ended) for ended in (False, True)] * 20 + [(0, 1, 1.0, 0.0, 0, False)] * 40
+    scores = taught(steps, env_states=1, env_actions=1, monitor_actions=2)[0]
+    assert scores == pytest.approx([1 + 0.5 * 0.5 * 2, 2])
 
 
 def test_surprise_by_hand():
@@ -73,10 +81,17 @@ def test_it_settles_sooner_than_the_thesis_agent_with_far_less_regret(env, monit
     assert regret > 15
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "both of those at once"])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_it_ends_optimal_where_patterns_mislead(family):
     for seed in range(1 if family == "Taxi" else 3):
         assert ends_optimal(hard_problem(family, seed), seed=seed), seed
+
+
+def test_no_run_stalls_short_of_the_top_of_the_river():
+    solution = solve(make_problem("river-swim", "button:end_cost=2"))
+    assert (
+        max(train(solution, steps=3000, seed=seed, eval_every=20).settle_step for seed in range(100)) < 1200
+    )
 
 
 def test_the_slippery_edge_needs_rewards_by_outcome():
@@ -86,8 +101,9 @@ def test_the_slippery_edge_needs_rewards_by_outcome():
 
 
 def test_an_exception_to_the_pattern_needs_checking():
-    problems = [hard_problem("Hazard, bonus at one joint pair", seed) for seed in range(3)]
-    assert not all(ends_optimal(problem, "scout:without=checking") for problem in problems)
+    problems = [hard_problem("Hazard, bonus at one joint pair", seed) for seed in range(10)]
+    found = [sum(ends_optimal(p, agent) for p in problems) for agent in ("scout", "scout:without=checking")]
+    assert found[0] == 10 > found[1]
 
 
 @pytest.mark.parametrize("factor", [100, 0.01])

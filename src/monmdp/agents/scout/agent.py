@@ -22,7 +22,7 @@ from monmdp.model import KnownMonitor, Spec, Step
 from monmdp.support.arrays import Floats
 
 _FIRST_EPOCH = 256
-_FUTURE = 100.0  # how many times knowledge is expected to pay in the first epoch; it grows as √t
+_FUTURE = 75.0  # how many times knowledge is expected to pay in the first epoch; it grows as √t
 _WORK_PER_STEP = 10_000.0  # table entries that planning may read for each step taken
 _HEAD_START = 10_000  # steps' worth of work granted at the outset
 _SMALL = 20_000  # joint pairs up to which a recommendation is planned afresh after any news
@@ -40,15 +40,15 @@ class Scout(Agent):
         self.spec, self.rng, self.eagerness = spec, rng, eagerness
         self.seen = Experience(spec)
         self.monitor = LearnedMonitor(self.seen, ideas) if known is None else GivenMonitor(known)
-        self.rewards = RewardModel(self.seen, self.monitor, ideas)
         self.endings = Endings(self.seen)
-        self.model = JointModel(self.rewards, self.endings)
+        self.rewards = RewardModel(self.endings, self.monitor, ideas)
+        self.model = JointModel(self.rewards)
         self.cautious = Plan(self.model, spec.gamma, self.model.floor)
         self.outlook = Outlook(self.model, ideas)
         self.curiosity = Curiosity(self.outlook, self.cautious, ideas)
         self.route = Route(self.curiosity)
         # A spare cautious plan, so that being asked for a recommendation changes nothing else.
-        self.advice = Plan(JointModel(self.rewards, self.endings), spec.gamma, self.model.floor)
+        self.advice = Plan(JointModel(self.rewards), spec.gamma, self.model.floor)
         self.steps = self.next_plan = 0
         self.new_episode = True
 
@@ -114,7 +114,7 @@ class Scout(Agent):
         self.outlook.update(log_time)
         self.curiosity.update(epoch)
         # Where outcomes are random, one try settles less, so more of them are worth their price.
-        haze = 1 + 150 * min(0.25, self.curiosity.randomness)
+        haze = 1 + 200 * min(0.25, self.curiosity.randomness)
         self.route.update(self.eagerness * _FUTURE * math.sqrt(epoch / _FIRST_EPOCH) * haze, self.steps)
         self.seen.news = False
         self.next_plan = self.steps + 4 + self.steps // (16 if converged else 64)

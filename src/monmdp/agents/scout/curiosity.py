@@ -13,6 +13,7 @@ from monmdp.compiler import compilable
 URGENT = 100.0  # the worth of a first try, in units of the reward range
 _ON_PATH = 3 * URGENT  # how much more an unseen reward matters when the hopeful policy counts on it
 _JACKPOT = 0.1  # the prior chance that any other unseen reward is as high as can be, in a certain world
+_UNFOUND = 30.0  # how much likelier that is while no reward near r_max has been seen
 _HINTED = 0.1  # the least doubt about the monitor while a stated bound promises more than has been found
 _NEVER_SURE = 5e-5  # the least prior chance of a new outcome or reward, however certain the world has been
 _FICKLE = 0.01  # the prior chance that a monitor which has always repeated itself will not
@@ -103,7 +104,7 @@ class Curiosity:
                     worth += trying * (1 + 2 * chance * (seen.tries[e] == 0))
                 if not monitor.is_tried(j, k):
                     worth += URGENT * self.model.scale
-                elif self.model.known[j] and self.doubt > 0:
+                elif self.model.known[j] and (self.doubt > 0 or self.model.endings.mixed[e]):
                     worth += self._worth_of_checking(x, j, e, best_future)
                 self.worth[u] = worth
 
@@ -112,29 +113,32 @@ class Curiosity:
         return max(0.0, self.cautious.v[x] - self.cautious.q[j] - self.outlook.bonus[j])
 
     def _worth_of_trying(self, e: int) -> tuple[float, float]:
-        """Finding a new outcome. Also returns the next value if the monitor moved to its best state."""
+        """Finding a new outcome. Also returns the next value if the monitor did its best for us."""
         spec, seen, rewards, v = self.spec, self.seen, self.rewards, self.cautious.v
         if seen.tries[e] == 0:
             return URGENT * self.model.scale, 0.0
-        reward = best_future = 0.0
+        reward = best_future = cut_off = 0.0
         o = seen.first[e]
         while o != NONE:
             reward += seen.share(e, o) * rewards.cautious(e, o)
-            if not seen.ended[o]:
-                best = -np.inf
-                for m in range(spec.monitor_states):
-                    best = max(best, v[seen.next_state[o] * spec.monitor_states + m])
+            best = -np.inf
+            for m in range(spec.monitor_states):
+                best = max(best, v[seen.next_state[o] * spec.monitor_states + m])
+            if seen.ended[o]:
+                cut_off += seen.share(e, o) * max(0.0, best)  # the ending may be the monitor's doing
+            else:
                 best_future += seen.share(e, o) * best
             o = seen.sibling[o]
-        if seen.tries[e] < self.fewest_tries:  # a few unlucky tries must not condemn a pair for good
-            return 0.1 * self.model.scale, best_future
         prior, top = self.randomness, spec.r_max + max(0.0, spec.gamma * self.best_value)
         if rewards.shown.best_unfound and not rewards.pending:  # so the model is known to lack something
             prior, top = 1.0, max(top, spec.r_max / (1 - spec.gamma))
         elif self.outlook.use[e] > 0.2:  # it is tried in passing
             prior = 0.0
         gain = top - reward - spec.gamma * best_future
-        return prior * surprise(seen.tries[e], gain, self.gap[e]), best_future
+        worth = prior * surprise(seen.tries[e], gain, self.gap[e])
+        if seen.tries[e] < self.fewest_tries:  # a few unlucky tries must not condemn a pair for good
+            worth = max(worth, 0.1 * self.model.scale)
+        return worth, best_future + cut_off
 
     def _worth_of_watching(self, e: int) -> tuple[float, float, float]:
         """Seeing the pair's reward; finding a monitor pair that unexpectedly shows it; its unseen share."""
@@ -162,7 +166,7 @@ class Curiosity:
     def _first_sight(self, e: int, o: int, gain: float) -> float:
         rewards, evidence = self.rewards, self.rewards.evidence(o)
         jackpot = _JACKPOT + min(1.0, 5 * self.randomness)
-        stake = gain * (3.0 if rewards.shown.best_unfound or not self.ideas.focus else jackpot)
+        stake = gain * jackpot * (_UNFOUND if rewards.shown.best_unfound or not self.ideas.focus else 1.0)
         if self.ideas.focus and evidence < rewards.limit:
             at_stake = self.seen.share(e, o) * (self.spec.r_max - rewards.cautious(e, o))
             stake += min(1.0, 2 * self.outlook.use[e]) * _ON_PATH * at_stake
@@ -181,13 +185,16 @@ class Curiosity:
         return worth
 
     def _worth_of_checking(self, x: int, j: int, e: int, best_future: float) -> float:
-        """That the monitor pays its most here, or moves to its best state, or ends a losing episode."""
+        """That the monitor pays its most here, moves to its best state, or ends episodes otherwise."""
         spec, model, visits, gap = self.spec, self.model, self.seen.joint.total[j], self._gap(x, j)
         gain = (
-            spec.c_max - model.cost[j] + spec.gamma * (max(best_future, 0.0) - self.cautious.moment(x, j, 1))
+            spec.c_max - model.cost[j] + spec.gamma * (max(best_future, 0.0) - self.cautious.next_value(x, j))
         )
         if gain <= gap + 1e-4 * model.scale or spec.monitor_states * spec.monitor_actions == 1:
             return 0.0
+        shared_by = 1 if model.endings.caught else spec.monitor_states * spec.monitor_actions
+        if model.endings.mixed[e] and visits * shared_by < self.fewest_tries:
+            return 0.1 * model.scale
         if self.odd[e] and visits == 0:
             return URGENT * model.scale
         prior = self.doubt if visits == 0 or self.monitor.random_moves else self.doubt * _FICKLE

@@ -7,8 +7,8 @@ import numpy as np
 from monmdp.agents.scout.experience import NONE, Experience
 from monmdp.compiler import compilable
 
-_CAUGHT = 8.0  # the log-likelihood ratio at which endings are taken to depend on the monitor
-_ROUNDS = 4
+# Log-likelihood ratios: to conclude that the monitor ends episodes, and then to keep two joint pairs apart.
+_CAUGHT, _APART = 8.0, 2.0
 
 
 @compilable
@@ -18,67 +18,86 @@ def log_ratio(observed: float, expected: float) -> float:
 
 
 @compilable
-def endings_differ(steps: float, continued: float, expected: float) -> bool:
-    """Whether it is unlikely that so many of these steps continued, if `expected` do on average."""
-    return log_ratio(continued, expected) + log_ratio(steps - continued, steps - expected) > _CAUGHT
+def _contrast(steps: float, endings: float, other_steps: float, other_endings: float) -> float:
+    """The log-likelihood ratio of two rates of ending against one."""
+    rate, ratio = (endings + other_endings) / max(steps + other_steps, 1.0), 0.0
+    for total, ended in ((steps, endings), (other_steps, other_endings)):
+        ratio += log_ratio(ended, total * rate) + log_ratio(total - ended, total * (1 - rate))
+    return ratio
 
 
 class Endings:
-    """Once the monitor is `caught` ending episodes, a step goes on with chance env[outcome] × monitor[k].
+    """Endings are pooled like any outcome, until the monitor is `caught` having a hand in them.
 
-    An outcome and its twin, which differs only in the ending, then count as one.
+    From then on a joint pair splits a next state into ending and going on as do the joint pairs `alike` it.
+
+    Attributes:
+        mixed: (environment pairs,) those seen to reach one next state both with and without an ending.
+        alike: (M·B,) filled by `compare`.
     """
 
     compiled = True
 
     def __init__(self, seen: Experience) -> None:
         self.seen, self.caught = seen, False
-        self.env = np.zeros(0)
-        self.monitor, self.expected = np.ones(len(seen.steps_under)), np.zeros(len(seen.steps_under))
-
-    def goes_on(self, o: int, k: int) -> float:
-        """The chance that the episode continues after outcome o under monitor pair k."""
-        if self.seen.ends_episodes[k]:
-            return 0.0
-        if self.caught and o < len(self.env):
-            return min(1.0, self.env[o] * self.monitor[k])
-        return 1.0 - self.seen.ended[o]
+        self.mixed, self.alike = np.zeros(len(seen.first), bool), np.zeros(len(seen.steps_under), bool)
 
     def update(self) -> None:
-        seen = self.seen
-        if seen.twins == 0 or len(self.monitor) == 1:
-            return
-        for turn in range(_ROUNDS if self.caught else 1):
-            self._fit_environment()
-            for k in range(len(self.monitor)):
-                steps, continued = seen.steps_under[k], seen.steps_under[k] - seen.endings_under[k]
-                if not seen.ends_episodes[k]:
-                    self.caught |= turn == 0 and endings_differ(steps, continued, self.expected[k])
-                    self.monitor[k] = (continued + 1) / (self.expected[k] + 1) if self.caught else 1.0
-        if self.caught:
-            for o in range(seen.outcomes):
-                # An ending caused only while the monitor is blind is never seen: use the twin's reward.
-                if seen.shown[o] == 0 and seen.twin[o] != NONE and seen.shown[seen.twin[o]] > 0:
-                    seen.shown[o], seen.mean[o] = 1.0, seen.mean[seen.twin[o]]
+        seen, self.caught = self.seen, False
+        for e in range(len(seen.first) if seen.twins and len(self.alike) > 1 else 0):
+            o, self.mixed[e] = seen.first[e], False
+            while o != NONE:
+                self.mixed[e] |= seen.twin[o] != NONE and min(seen.count[o], seen.count[seen.twin[o]]) > 0
+                o = seen.sibling[o]
+            self.caught |= self.mixed[e] and self._has_outlier(e)
 
-    def _fit_environment(self) -> None:
-        """Fit `env` to the present `monitor`, and count the steps that it lets each monitor pair continue."""
-        seen, joint = self.seen, self.seen.joint
-        env, chances = np.zeros(seen.outcomes), np.zeros(seen.outcomes)
-        for counting in (False, True):
-            for k in range(len(self.monitor)):
-                self.expected[k] = 0.0
-                for e in range(0 if seen.ends_episodes[k] else len(seen.first)):
-                    j = seen.joint_pair(e, k)
-                    for entry in range(joint.first[j], joint.stop[j]):
-                        o, steps = int(joint.target[entry]) // seen.spec.monitor_states, joint.weight[entry]
-                        if counting:
-                            self.expected[k] += steps * env[o] / chances[o]
-                            continue
-                        for either in (o, seen.twin[o]):
-                            if either != NONE:
-                                env[either] += steps * (1 - seen.ended[o])
-                                chances[either] += steps * self.monitor[k]
-        for o in range(seen.outcomes):
-            env[o] = env[o] / chances[o] if chances[o] > 0 else 1.0 - seen.ended[o]
-        self.env = env
+    def compare(self, j: int, e: int) -> bool:
+        """Prepare `share` for joint pair j. Returns whether its shares are other than the pooled ones."""
+        seen, steps = self.seen, self.seen.joint.total
+        if not (self.caught and self.mixed[e] and steps[j] > 0):
+            return False
+        for k in range(len(self.alike)):
+            other = seen.joint_pair(e, k)
+            contrast = _contrast(steps[j], seen.endings[j], steps[other], seen.endings[other])
+            self.alike[k] = not seen.ends_episodes[k] and contrast < _APART
+        return True
+
+    def share(self, e: int, o: int) -> float:
+        """The chance of an outcome at the joint pair last compared."""
+        seen, twin = self.seen, self.seen.twin[o]
+        this = that = 0.0
+        for k in range(len(self.alike) if twin != NONE else 0):
+            if self.alike[k]:
+                this += seen.own_count(seen.joint_pair(e, k), o, NONE)
+                that += seen.own_count(seen.joint_pair(e, k), twin, NONE)
+        if this + that == 0:
+            return seen.share(e, o)
+        return (seen.share(e, o) + seen.share(e, twin)) * this / (this + that)
+
+    def is_variant(self, e: int, o: int) -> bool:
+        """Whether an outcome is only its twin, changed by the monitor: some joint pair has just the twin."""
+        seen, twin = self.seen, self.seen.twin[o]
+        for k in range(len(self.alike) if self.caught and self.mixed[e] and twin != NONE else 0):
+            j = seen.joint_pair(e, k)
+            expected = (
+                seen.own_count(j, twin, NONE) * seen.count[o] / max(seen.count[o] + seen.count[twin], 1)
+            )
+            if expected > _APART and seen.own_count(j, o, NONE) == 0 and not seen.ends_episodes[k]:
+                return True
+        return False
+
+    def _has_outlier(self, e: int) -> bool:
+        """Whether episodes end more or less often under one monitor pair than under the rest."""
+        seen = self.seen
+        steps = endings = 0.0
+        for testing in (False, True):
+            for k in range(len(self.alike)):
+                j = seen.joint_pair(e, k)
+                own, ended = seen.joint.total[j], seen.endings[j]
+                if seen.ends_episodes[k]:
+                    continue
+                if not testing:
+                    steps, endings = steps + own, endings + ended
+                elif _contrast(own, ended, steps - own, endings - ended) > _CAUGHT:
+                    return True
+        return False

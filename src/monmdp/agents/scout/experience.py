@@ -31,6 +31,7 @@ class Experience:
         tries: (pairs,) the sum of its outcomes' `count`.
         shown, mean, squares: (outcomes,) the number, mean and squared deviations of the rewards shown.
         joint: for each joint pair, its own counts of outcome·M + next monitor state.
+        endings: (joint pairs,) how many of its steps ended the episode.
         ends_episodes: (M·B,) the monitor pairs that end every episode. Their steps are left out of `count`.
         repeated_pairs, random_pairs: how many pairs were tried twice, and how many have two outcomes.
         news: whether something has happened for the first time since the owner last cleared this.
@@ -47,6 +48,7 @@ class Experience:
         self.ended = np.zeros(16, np.int64)  # 0 or 1
         self.count, self.shown, self.mean, self.squares = (np.zeros(16) for _ in range(4))
         self.joint = Successors(spec.states * spec.actions)
+        self.endings = np.zeros(spec.states * spec.actions)
         self.starts, self.episodes = np.zeros(spec.states), 0
         self.steps_under, self.endings_under = np.zeros(width), np.zeros(width)
         self.ends_episodes = np.zeros(width, bool)
@@ -77,6 +79,7 @@ class Experience:
             self.mean[o] += deviation / self.shown[o]
             self.news |= self.squares[o] == 0 and deviation != 0
             self.squares[o] += deviation * (step.reward - self.mean[o])
+        self.endings[step.state * spec.actions + step.action] += step.terminated
         self.steps_under[k] += 1
         self.endings_under[k] += step.terminated
         self.continued |= not step.terminated

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monmdp.agents.scout.endings import Endings, endings_differ, log_ratio
+from monmdp.agents.scout.endings import log_ratio
 from monmdp.agents.scout.experience import NONE, doubled
 from monmdp.agents.scout.reward_model import RewardModel
 
@@ -19,21 +19,25 @@ class JointModel:
         scale: the range of rewards. Every threshold is a multiple of it, so their unit does not matter.
         floor: the value of an untried pair, below that of any tried one.
         work: a count of the table entries that planning has read, which stands for computing time.
-        refuted: the number of joint pairs whose own counts refute the pooled ones.
+        refuted: the number of joint pairs whose own counts refute the monitor's pooled moves.
         order: the `reached` states, breadth first from the starts, with their `depth`.
         known: (joint pairs,) whether anything can be said of the pair.
         first, stop: (joint pairs,) its entries in `target` and `chance`, for moves to other states.
         stay, end: (joint pairs,) the chances of staying in the same state, and of ending.
         reward: (joint pairs,) mean of r + c, with r_min for every outcome whose reward is unseen.
         cost, cost_variance: (joint pairs,) the mean of c, and the variance of that estimate.
-        evidence: (joint pairs,) the number of steps that its monitor moves rest on.
     """
 
     compiled = True
 
-    def __init__(self, rewards: RewardModel, endings: Endings) -> None:
+    def __init__(self, rewards: RewardModel) -> None:
         spec = self.spec = rewards.spec
-        self.seen, self.monitor, self.rewards, self.endings = rewards.seen, rewards.monitor, rewards, endings
+        self.seen, self.monitor, self.endings, self.rewards = (
+            rewards.seen,
+            rewards.monitor,
+            rewards.endings,
+            rewards,
+        )
         self.scale = (
             (spec.r_max - spec.r_min + spec.c_max - spec.c_min) or abs(spec.r_max + spec.c_max) or 1.0
         )
@@ -43,9 +47,7 @@ class JointModel:
         pairs = spec.states * spec.actions
         self.known = np.zeros(pairs, bool)
         self.first, self.stop = np.zeros(pairs, np.uint32), np.zeros(pairs, np.uint32)
-        self.stay, self.end, self.reward, self.cost, self.cost_variance, self.evidence = (
-            np.zeros(pairs) for _ in range(6)
-        )
+        self.stay, self.end, self.reward, self.cost, self.cost_variance = (np.zeros(pairs) for _ in range(5))
         self.target, self.chance = np.zeros(64, np.uint32), np.zeros(64)
         self.order, self.depth = np.zeros(spec.states, np.uint32), np.full(spec.states, NONE)
         self.used = self.reached = self.refuted = 0
@@ -92,40 +94,28 @@ class JointModel:
                 self.known[j] = seen.tries[e] > 0 and monitor.is_tried(j, k)
                 if not self.known[j]:
                     continue
-                self.evidence[j] = monitor.moves(j, e, k, self.moves)
+                monitor.moves(j, e, k, self.moves)
                 self._add_outcomes(x, j, e, k)
 
     def _add_outcomes(self, x: int, j: int, e: int, k: int) -> None:
         seen, width = self.seen, self.spec.monitor_states
         visits = seen.joint.total[j]
-        own_endings = visits > 1 and not seen.ends_episodes[k] and self._endings_differ(j, e, k)
+        own_endings = self.endings.compare(j, e)
         own_moves = visits > 1 and self.monitor.random_moves and self._moves_differ(j)
-        if own_moves:
-            self.evidence[j] = visits
-        self.refuted += own_moves or own_endings
+        self.refuted += own_moves
+        self.work += 10.0 * own_endings * len(self.endings.alike)
         o = seen.first[e]
         while o != NONE:
-            own = seen.own_count(j, o, NONE) if own_endings or own_moves else 0.0
-            share = own / visits if own_endings else seen.share(e, o)
+            own = seen.own_count(j, o, NONE) if own_moves else 0.0
+            share = self.endings.share(e, o) if own_endings else seen.share(e, o)
             self.reward[j] += share * self.rewards.cautious(e, o)
-            goes_on = 1.0 - seen.ended[o] if own_endings else self.endings.goes_on(o, k)
+            goes_on = 0.0 if seen.ended[o] or seen.ends_episodes[k] else 1.0
             self.end[j] += share * (1 - goes_on)
             for m in range(width):
                 move = seen.own_count(j, o, m) / own if own_moves and own > 0 else self.moves[m]
                 if share * goes_on * move > 0:
                     self._add_move(x, j, seen.next_state[o] * width + m, share * goes_on * move)
             o = seen.sibling[o]
-
-    def _endings_differ(self, j: int, e: int, k: int) -> bool:
-        """Whether episodes end here more or less often than pooling says, by the monitor's doing."""
-        seen, visits = self.seen, self.seen.joint.total[j]
-        continued = expected = 0.0
-        o = seen.first[e]
-        while o != NONE:
-            continued += 0.0 if seen.ended[o] else seen.own_count(j, o, NONE)
-            expected += visits * seen.share(e, o) * self.endings.goes_on(o, k)
-            o = seen.sibling[o]
-        return endings_differ(visits, continued, expected)
 
     def _moves_differ(self, j: int) -> bool:
         """Whether the monitor's moves here, after each outcome, are unlike its usual ones."""

@@ -68,18 +68,16 @@ class LearnedMonitor:
         """Whether there is anything to go by."""
         return bool((self.votes[k] if self.pooling else self.seen.joint.total[j]) > 0)
 
-    def moves(self, j: int, e: int, k: int, out: Floats) -> float:
-        """Write the chance of each next monitor state into `out`. Returns the steps that it rests on."""
+    def moves(self, j: int, e: int, k: int, out: Floats) -> None:
+        """Write the chance of each next monitor state into `out`."""
         visits = self.seen.joint.total[j]
         likeliest = 0
         for m in range(len(out)):
             out[m] = self.usual_moves[k, m] / self.votes[k]
             likeliest = m if out[m] > out[likeliest] else likeliest
-        if self.random_moves:
-            return self.votes[k] + visits
-        for m in range(len(out)):
-            out[m] = m == (self.own_move[j] if visits > 0 else likeliest)
-        return np.inf
+        if not self.random_moves:
+            for m in range(len(out)):
+                out[m] = m == (self.own_move[j] if visits > 0 else likeliest)
 
     def cost(self, j: int, e: int, k: int) -> tuple[float, float]:
         """The mean monitor reward, and the variance of that estimate."""
@@ -126,13 +124,12 @@ class GivenMonitor:
     def is_tried(self, j: int, k: int) -> bool:
         return True
 
-    def moves(self, j: int, e: int, k: int, out: Floats) -> float:
+    def moves(self, j: int, e: int, k: int, out: Floats) -> None:
         known, row = self.known, self._row(e, k)
         for m in range(len(out)):
             out[m] = 0.0
         for i in range(known.offsets[row], known.offsets[row + 1]):
             out[known.next_state[i]] += known.probability[i]
-        return np.inf
 
     def cost(self, j: int, e: int, k: int) -> tuple[float, float]:
         return self.known.reward[self._row(e, k)], 0.0

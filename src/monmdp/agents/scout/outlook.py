@@ -87,21 +87,18 @@ class Outlook:
         spec, model = self.spec, self.model
         for a in range(spec.env_actions):
             e = x // spec.monitor_states * spec.env_actions + a
-            env_spread, error = self._environment_error(e, x % spec.monitor_states)
+            error = self._environment_error(e, x % spec.monitor_states)
             first = x * spec.actions + a * spec.monitor_actions
             for j in range(first, first + spec.monitor_actions):
                 variance = error + model.cost_variance[j] if model.known[j] else 0.0
-                if model.known[j] and model.evidence[j] < np.inf:
-                    spread = self.hopeful.moment(x, j, 2) - self.hopeful.moment(x, j, 1) ** 2
-                    variance += max(0.0, spread - env_spread) / model.evidence[j]
                 bonus = self.bonus[j] = z * math.sqrt(variance)
                 self.bold.reward[j] = self.hopeful.reward[j] + bonus
                 self.uncertain |= bonus > 1e-5 * model.scale
 
-    def _environment_error(self, e: int, m: int) -> tuple[float, float]:
-        """The variance of the next value over a pair's outcomes, and that of the pair's estimated value."""
+    def _environment_error(self, e: int, m: int) -> float:
+        """The variance of a pair's estimated value, from its random outcomes and noisy rewards."""
         spec, seen = self.spec, self.seen
-        future = future_square = total = total_square = noise = 0.0
+        total = total_square = noise = 0.0
         o = seen.first[e]
         while o != NONE:
             share = seen.share(e, o)
@@ -111,11 +108,10 @@ class Outlook:
             else:
                 reward = self.rewards.cautious(e, o) + self.rewards.hope(e, o)[0]
             value = 0.0 if seen.ended[o] else self.hopeful.v[seen.next_state[o] * spec.monitor_states + m]
-            future, future_square = future + share * value, future_square + share * value**2
             value = reward + spec.gamma * value
             total, total_square = total + share * value, total_square + share * value**2
             o = seen.sibling[o]
-        return future_square - future**2, noise + max(0.0, total_square - total**2) / max(seen.tries[e], 1.0)
+        return noise + max(0.0, total_square - total**2) / max(seen.tries[e], 1.0)
 
     def _add_use(self, plan: Plan) -> None:
         """Push the start distribution along the plan's policy."""

@@ -48,12 +48,12 @@ class Plan:
         for j in range(x * model.spec.actions, (x + 1) * model.spec.actions):
             self.reward[j] = model.reward[j] if model.known[j] else model.floor
 
-    def moment(self, x: int, j: int, power: int) -> float:
-        """The mean of a power of the value that pair j leads to from x."""
+    def next_value(self, x: int, j: int) -> float:
+        """The mean value that pair j leads to from x."""
         model = self.model
-        total, target, chance = model.stay[j] * self.v[x] ** power, model.target, model.chance
+        total, target, chance = model.stay[j] * self.v[x], model.target, model.chance
         for entry in range(model.first[j], model.stop[j]):
-            total += chance[entry] * self.v[target[entry]] ** power
+            total += chance[entry] * self.v[target[entry]]
         return total
 
     def copy_values(self, other: "Plan") -> None:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from monmdp.agents.scout.experience import NONE, Experience, doubled
+from monmdp.agents.scout.endings import Endings
+from monmdp.agents.scout.experience import NONE, doubled
 from monmdp.agents.scout.ideas import Ideas
 from monmdp.agents.scout.monitor_model import GivenMonitor, LearnedMonitor
 from monmdp.agents.scout.seen_rewards import SeenRewards
@@ -30,9 +31,10 @@ class RewardModel:
 
     compiled = True
 
-    def __init__(self, seen: Experience, monitor: LearnedMonitor | GivenMonitor, ideas: Ideas) -> None:
+    def __init__(self, endings: Endings, monitor: LearnedMonitor | GivenMonitor, ideas: Ideas) -> None:
+        seen = self.seen = endings.seen
         spec = self.spec = seen.spec
-        self.seen, self.monitor, self.ideas = seen, monitor, ideas
+        self.endings, self.monitor, self.ideas = endings, monitor, ideas
         self.exposure = np.zeros(len(seen.count))
         self.arrivals_seen, self.arrival_mean, self.arrival_exposure = (
             np.zeros(2 * spec.env_states) for _ in range(3)
@@ -68,6 +70,8 @@ class RewardModel:
             return self._pair_mean(e)
         if seen.shown[o] > 0:
             return self.shown.estimate(o)[0]
+        if self.endings.is_variant(e, o) and seen.shown[seen.twin[o]] > 0:
+            return self.shown.estimate(seen.twin[o])[0]  # the monitor may end episodes only while it is blind
         arrival, worst = self._arrival(o), np.inf
         if self.ideas.arrivals and self.arrivals_seen[arrival] > 0 and self.exposure[o] < _SUSPECT:
             other = seen.first[e]

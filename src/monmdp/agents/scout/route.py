@@ -57,11 +57,10 @@ class Route:
             self.mark(int(model.order[i]))
             most = max(most, self.best_worth[model.order[i]])
         # Unless something is urgent, every other turn goes to the bold plan, which explores in its own way.
+        # It cannot find a reward that the model lacks altogether.
         urgent = most > model.scale
-        self.open, self.lowest = (
-            urgent or (most > 0 and not (self.open and self.outlook.uncertain)),
-            most / _TIER,
-        )
+        gives_way = self.open and self.outlook.uncertain and not model.rewards.shown.best_unfound
+        self.open, self.lowest = urgent or (most > 0 and not gives_way), most / _TIER
         if not self.open:
             self.set_out = now
         price = self.hurry if urgent else self.hurry * _CALM

@@ -1,4 +1,4 @@
-"""The figures of docs/algorithms/scout.md: `python -m benchmarks.scout compare tuned soundness ablations`.
+"""The figures of docs/algorithms/scout.md: `python -m benchmarks.scout [compare tuned soundness ...]`.
 
 Scout was tuned on seeds from 1000 up, and is measured here on seeds from 0.
 """
@@ -112,6 +112,11 @@ def ablations() -> None:
         print(f"| `{agent}` | {gains} | {sound} of {6 * len(families)} |", flush=True)
 
 
+def noise() -> None:
+    for agent in ("scout", "scout:without=variance"):
+        print(f"| `{agent}` | {_successes(agent, 'noisy rewards', 200)} of 200 |")
+
+
 def soundness() -> None:
     for family in FAMILIES:
         count = 6 if family == "Taxi" else 30
@@ -121,7 +126,7 @@ def soundness() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compare, tuned, soundness, ablations)}
+    parts = {part.__name__: part for part in (compare, tuned, soundness, ablations, noise)}
     for name in sys.argv[1:] or parts:
         print(f"\n## {name}", flush=True)
         parts[name]()

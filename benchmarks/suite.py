@@ -52,7 +52,8 @@ def measure() -> Iterator[Figure]:
             return command("run", source, "--no-report", "--out", folder / out, *options)
 
         run("benchmark48", "warm", "--steps", 1, "--seeds", 1)
-        one, two = (run("benchmark48", str(workers), "--workers", workers) for workers in (1, 2))
+        turns = [[run("benchmark48", f"{n}-{turn}", "--workers", n) for n in (1, 2)] for turn in range(3)]
+        one, two = map(min, zip(*turns, strict=True))
         ratio = sum(_THEIR_SECONDS.values()) * scale / two.cpu
         job = f"`run benchmark48` against the authors' training time ({two.cpu:.1f} s of CPU)"
         yield Figure(job, ratio, "×", at_least=200)
@@ -62,10 +63,10 @@ def measure() -> Iterator[Figure]:
         job = f"2 workers against 1 ({two.wall:.1f} s and {one.wall:.1f} s)"
         yield Figure(job, one.wall / two.wall, "×", at_least=1.8)
 
-        yield from _afterwards(folder / "2", report_target=30)
+        yield from _afterwards(folder / "2-0", report_target=30)
         for seeds in (300, 1050):
-            _pad(folder / "2", seeds)
-            seconds = run("benchmark48", "2", "--seeds", seeds).wall
+            _pad(folder / "2-0", seeds)
+            seconds = run("benchmark48", "2-0", "--seeds", seeds).wall
             yield Figure(f"resuming a finished experiment of {96 * seeds:,} runs", seconds, "s")
             if seeds == 300:
-                yield from _afterwards(folder / "2", report_target=None)
+                yield from _afterwards(folder / "2-0", report_target=None)

@@ -62,6 +62,7 @@ def measure() -> Iterator[Figure]:
             yield Figure(f"`{agent}` alone ({cpu:.1f} s of CPU)", seconds * scale / cpu, "×", at_least=100)
         job = f"2 workers against 1 ({two.wall:.1f} s and {one.wall:.1f} s)"
         yield Figure(job, one.wall / two.wall, "×", at_least=1.8)
+        yield Figure("CPUs kept busy by those 2 workers", two.cpu / two.wall, "×")
 
         yield from _afterwards(folder / "2-0", report_target=30)
         for seeds in (300, 1050):

@@ -94,6 +94,12 @@ def test_no_run_stalls_short_of_the_top_of_the_river():
     )
 
 
+@pytest.mark.parametrize(("env", "monitor"), [("bottleneck", "mdp"), ("hazard", "button")])
+def test_noise_does_not_make_a_harmless_loop_look_profitable(env, monitor):
+    solution = solve(make_problem(f"{env}:reward_noise=0.3", monitor))
+    assert sum(ends_optimal(solution, seed=seed) for seed in range(12)) >= 11
+
+
 def test_the_slippery_edge_needs_rewards_by_outcome():
     solution = solve(make_problem(grid_world(SLIPPERY_EDGE, slip=0.2), "ask"))
     assert solution.optimal_return == pytest.approx(0.819178, abs=1e-6)

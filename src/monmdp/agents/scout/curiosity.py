@@ -176,7 +176,7 @@ class Curiosity:
         """Sharpening a noisy mean that a plan relies on, or finding that a steady reward varies after all."""
         seen, share, use, worth = self.seen, self.seen.share(e, o), self.outlook.use[e], 0.0
         if self.rewards.shown.noise > 0:
-            worth += min(use, 5.0) * share * math.sqrt(self.rewards.shown.estimate(o)[1]) / seen.shown[o]
+            worth += use * share * math.sqrt(self.rewards.shown.estimate(o)[1]) / seen.shown[o]
             if 4 * seen.shown[o] < share * self.fewest_tries:
                 worth += 0.1 * self.model.scale
         if seen.squares[o] == 0:

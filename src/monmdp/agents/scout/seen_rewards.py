@@ -54,7 +54,8 @@ class SeenRewards:
                     squares += seen.squares[o] / (seen.shown[o] - 1)
                 o = seen.sibling[o]
         self.noise = squares / max(self.repeated, 1)
-        if count > 1.25 * self.seen_at_median:
+        # A median of rough means can be too far off to gather a majority, so it is tried again.
+        if count > 1.25 * self.seen_at_median or (self.noise > 0 and self.share_typical == 0):
             self.seen_at_median = count
             self._find_median()
         if self.noise > 0:

@@ -1,5 +1,6 @@
 """The compiled twin of a Python object."""
 
+import ctypes
 import dis
 import functools
 import hashlib
@@ -7,7 +8,7 @@ import inspect
 import struct
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -25,8 +26,17 @@ _KINDS = {
     np.random.Generator: numba.typeof(np.random.default_rng(0)),
 }
 _FORMATS = {bool: "?", np.bool_: "?", int: "q", np.int64: "q", float: "d", np.float64: "d"}
-_array_kinds: dict[object, Any] = {}
-_struct_types: dict[object, StructType] = {}
+
+
+class _Layout(NamedTuple):
+    """`packer` writes the slots from plain numbers, except the `managed` ones, which count references."""
+
+    kind: StructType
+    packer: struct.Struct
+    managed: list[tuple[str, int, Callable[..., Any]]]
+
+
+_layouts: dict[object, _Layout] = {}
 
 
 class Compiled:
@@ -42,31 +52,32 @@ class Compiled:
         twins[id(original)] = self
         self._original = original
         self._methods: dict[str, Callable[..., Any]] = {}
-        self._values = {
-            name: (twins.get(id(value)) or Compiled(value, twins)) if _nests(value) else value
-            for name, value in vars(original).items()
-        }
-        kinds = [_kind(original, name, value) for name, value in self._values.items()]
-        key = (type(original), *self._values, *map(id, kinds))  # Numba interns types, but hashes them slowly
-        if key not in _struct_types:
-            _struct_types[key] = _struct_type(type(original), tuple(zip(self._values, kinds, strict=True)))
-        self._numba_type_ = _struct_types[key]
-        self._memory = np.zeros(self._numba_type_.size, np.uint8)
-        self._address = self._memory.ctypes.data
-        memory, held = self._memory.data, []
-        for slot, value in zip(self._numba_type_.slots.values(), self._values.values(), strict=True):
-            if type(value) in _FORMATS:
-                struct.pack_into(_FORMATS[type(value)], memory, slot.offset, value)
-            elif isinstance(value, Compiled):
-                struct.pack_into("P", memory, slot.offset, value._address)
-            elif slot.lent and isinstance(value, np.ndarray):
-                words = structs.lent_array(value)
-                struct.pack_into("n" * len(words), memory, slot.offset, *words)
+        self._values = values = dict(vars(original))
+        # A short run spends much of its time here, so one pass finds both the layout's key and its contents.
+        key: list[object] = [type(original), *values]
+        words: list[Any] = []
+        for name, value in values.items():
+            cls = type(value)
+            if cls in _FORMATS:
+                key.append(cls)
+                words.append(value)
+            elif cls is np.ndarray:
+                key.append((value.dtype, value.ndim, value.flags.num))
+                words += structs.lent_array(value)
+            elif getattr(cls, "compiled", False) is True:
+                twin = values[name] = twins.get(id(value)) or Compiled(value, twins)
+                key.append(twin._numba_type_.name)
+                words.append(twin._address)
             else:
-                access = _access(slot.kind)
-                access(structs.STORE, self._address + slot.offset, value)
-                held.append((access, slot.offset, value))
-        if held:
+                key.append(cls if cls is np.random.Generator else _kind(original, name, value))
+        layout = _layouts.get(tuple(key)) or _layouts.setdefault(tuple(key), _layout(original, values))
+        self._numba_type_: StructType = layout.kind
+        self._memory = ctypes.create_string_buffer(layout.packer.pack(*words))
+        self._address: int = ctypes.addressof(self._memory)
+        if layout.managed:
+            held = [(access, self._address + offset, values[name]) for name, offset, access in layout.managed]
+            for access, address, value in held:
+                access(structs.STORE, address, value)
             weakref.finalize(self, _release, self._memory, held).atexit = False
 
     def __getattr__(self, name: str) -> Any:
@@ -76,7 +87,7 @@ class Compiled:
         if name in self._values:
             slot, value = self._numba_type_.slots[name], self._values[name]
             if type(value) in _FORMATS:
-                return struct.unpack_from(_FORMATS[type(value)], self._memory.data, slot.offset)[0]
+                return struct.unpack_from(_FORMATS[type(value)], self._memory, slot.offset)[0]
             if slot.lent or isinstance(value, Compiled):
                 return value
             return _access(slot.kind)(structs.LOAD, self._address + slot.offset, value)
@@ -97,18 +108,30 @@ class Compiled:
         return self._original
 
 
-def _nests(value: object) -> bool:
-    return getattr(type(value), "compiled", False) is True
-
-
 @functools.cache
 def _access(kind: Any) -> Callable[..., Any]:
     return compile_for(structs.access, (types.int64, types.int64, kind), False)
 
 
-def _release(memory: np.ndarray, held: list[tuple[Callable[..., Any], int, Any]]) -> None:
-    for access, offset, value in held:
-        access(structs.RELEASE, memory.ctypes.data + offset, value)
+def _release(memory: object, held: list[tuple[Callable[..., Any], int, Any]]) -> None:
+    """`memory` is only kept alive."""
+    for access, address, value in held:
+        access(structs.RELEASE, address, value)
+
+
+def _layout(original: Any, values: dict[str, Any]) -> _Layout:
+    kinds = tuple((name, _kind(original, name, value)) for name, value in values.items())
+    kind, formats, managed = _struct_type(type(original), kinds), [], []
+    for name, slot in kind.slots.items():
+        value, size = values[name], structs.slot_size(slot.kind)
+        if type(value) in _FORMATS or isinstance(value, Compiled):
+            code = _FORMATS.get(type(value), "P")
+        else:
+            code = "n" * len(structs.lent_array(value)) if type(value) is np.ndarray else ""
+            if not (code and slot.lent):
+                managed.append((name, slot.offset, _access(slot.kind)))
+        formats.append(f"{code}{size - struct.calcsize(code)}x")
+    return _Layout(kind, struct.Struct("".join(formats)), managed)
 
 
 def _kind(owner: object, name: str, value: Any) -> Any:
@@ -116,11 +139,6 @@ def _kind(owner: object, name: str, value: Any) -> Any:
         return _KINDS[type(value)]
     if isinstance(value, Compiled):
         return value._numba_type_
-    if type(value) is np.ndarray:  # Numba takes longer to type a run's arrays than a short run takes
-        key = (value.dtype, value.ndim, value.flags.num)
-        if key not in _array_kinds:
-            _array_kinds[key] = numba.typeof(value)
-        return _array_kinds[key]
     if value is None or isinstance(value, np.ndarray | np.generic | np.random.Generator | str | tuple):
         return numba.typeof(value)
     raise InputError(
@@ -147,4 +165,4 @@ def _struct_type(cls: type, kinds: tuple[tuple[str, Any], ...]) -> StructType:
     label = f"{cls.__name__}_{hashlib.sha256(f'{identity}{kinds}'.encode()).hexdigest()[:16]}"
     structs.classes[label] = cls
     cacheable = is_ours(cls) and all(getattr(kind, "cacheable", True) for _, kind in kinds)
-    return StructType(label, slots, size, cacheable)
+    return StructType(label, slots, cacheable)

@@ -40,8 +40,8 @@ class Slot(NamedTuple):
 
 
 class StructType(types.Type):
-    def __init__(self, name: str, slots: dict[str, Slot], size: int, cacheable: bool) -> None:
-        self.slots, self.size, self.cacheable = slots, size, cacheable
+    def __init__(self, name: str, slots: dict[str, Slot], cacheable: bool) -> None:
+        self.slots, self.cacheable = slots, cacheable
         super().__init__(name)
 
 

@@ -122,7 +122,8 @@ class Trainer:
 
     def chunks(self) -> Iterator[int]:
         """Train to the end, yielding the number of new steps often enough for progress and Ctrl-C."""
-        size = max(1, min(2000, 10**7 // (self.spec.states * self.spec.actions)))
+        most = 50_000 if isinstance(self._agent, Compiled) else 2000
+        size = max(1, min(most, 10**7 // (self.spec.states * self.spec.actions)))
         while self.done < self.spec.steps:
             before, began = self.done, time.perf_counter()
             self.advance(size)

@@ -26,7 +26,6 @@ def taught(steps, **sizes):
     for step in steps:
         agent.begin_episode()
         agent.observe(spec.step(*step))
-    agent.act(0)
     return agent.recommend()
 
 

@@ -85,6 +85,9 @@ class Scout(Agent):
         self.monitor.add(step)
         if self.rewards.add(step, outcome):  # hope in a reward has faded, which matters if a plan uses it
             self.seen.news |= self.outlook.use[step.env_state * self.spec.env_actions + step.env_action] > 0
+        # Told of steps that it did not choose, as from a log, Scout makes no plan that would do this.
+        if self.steps > self.next_plan and self.steps % 2 ** max(0, int(math.log2(self.steps)) - 3) == 0:
+            self.endings.update()
 
     def recommend(self) -> Floats:
         plan = self.cautious

@@ -32,12 +32,8 @@ class JointModel:
 
     def __init__(self, rewards: RewardModel) -> None:
         spec = self.spec = rewards.spec
-        self.seen, self.monitor, self.endings, self.rewards = (
-            rewards.seen,
-            rewards.monitor,
-            rewards.endings,
-            rewards,
-        )
+        self.seen, self.monitor, self.endings = rewards.seen, rewards.monitor, rewards.endings
+        self.rewards = rewards
         self.scale = (
             (spec.r_max - spec.r_min + spec.c_max - spec.c_min) or abs(spec.r_max + spec.c_max) or 1.0
         )

@@ -79,7 +79,7 @@ class PolicyEquations:
         for i in range(len(value)):
             before[i] = value[i]
         for i in range(-len(order), len(order)):
-            node = order[np.uint64(max(i, -1 - i))]
+            node = order[np.uint64(max(i, -1 - i))]  # last to first, then first to last
             total = self.gain[node] - before[node]
             for entry in range(offsets[node], offsets[node + np.uint32(1)]):
                 total += weight[entry] * value[column[entry]]

@@ -11,6 +11,7 @@ from monmdp.agents.scout.planner import Plan
 from monmdp.compiler import compilable
 
 URGENT = 100.0  # the worth of a first try, in units of the reward range
+_OWED = 0.1  # the worth of a try that `fewest_tries` calls for, in the same units
 _ON_PATH = 3 * URGENT  # how much more an unseen reward matters when the hopeful policy counts on it
 _JACKPOT = 0.1  # the prior chance that any other unseen reward is as high as can be, in a certain world
 _UNFOUND = 30.0  # how much likelier that is while no reward near r_max has been seen
@@ -137,7 +138,7 @@ class Curiosity:
         gain = top - reward - spec.gamma * best_future
         worth = prior * surprise(seen.tries[e], gain, self.gap[e])
         if seen.tries[e] < self.fewest_tries:  # a few unlucky tries must not condemn a pair for good
-            worth = max(worth, 0.1 * self.model.scale)
+            worth = max(worth, _OWED * self.model.scale)
         return worth, best_future + cut_off
 
     def _worth_of_watching(self, e: int) -> tuple[float, float, float]:
@@ -178,7 +179,7 @@ class Curiosity:
         if self.rewards.shown.noise > 0:
             worth += use * share * math.sqrt(self.rewards.shown.estimate(o)[1]) / seen.shown[o]
             if 4 * seen.shown[o] < share * self.fewest_tries:
-                worth += 0.1 * self.model.scale
+                worth += _OWED * self.model.scale
         if seen.squares[o] == 0:
             gain = max(self.spec.r_max - seen.mean[o], min(1.0, 2 * use) * (seen.mean[o] - self.spec.r_min))
             worth += self.noisiness * surprise(seen.shown[o], share * gain, self.gap[e])
@@ -194,7 +195,7 @@ class Curiosity:
             return 0.0
         shared_by = 1 if model.endings.caught else spec.monitor_states * spec.monitor_actions
         if model.endings.mixed[e] and visits * shared_by < self.fewest_tries:
-            return 0.1 * model.scale
+            return _OWED * model.scale
         if self.odd[e] and visits == 0:
             return URGENT * model.scale
         prior = self.doubt if visits == 0 or self.monitor.random_moves else self.doubt * _FICKLE

@@ -44,7 +44,9 @@ class Endings:
 
     def update(self) -> None:
         seen, self.caught = self.seen, False
-        for e in range(len(seen.first) if seen.twins and len(self.alike) > 1 else 0):
+        if seen.twins == 0 or len(self.alike) == 1:
+            return
+        for e in range(len(seen.first)):
             o, self.mixed[e] = seen.first[e], False
             while o != NONE:
                 self.mixed[e] |= seen.twin[o] != NONE and min(seen.count[o], seen.count[seen.twin[o]]) > 0
@@ -65,8 +67,10 @@ class Endings:
     def share(self, e: int, o: int) -> float:
         """The chance of an outcome at the joint pair last compared."""
         seen, twin = self.seen, self.seen.twin[o]
+        if twin == NONE:
+            return seen.share(e, o)
         this = that = 0.0
-        for k in range(len(self.alike) if twin != NONE else 0):
+        for k in range(len(self.alike)):
             if self.alike[k]:
                 this += seen.own_count(seen.joint_pair(e, k), o, NONE)
                 that += seen.own_count(seen.joint_pair(e, k), twin, NONE)
@@ -77,7 +81,9 @@ class Endings:
     def is_variant(self, e: int, o: int) -> bool:
         """Whether an outcome is only its twin, changed by the monitor: some joint pair has just the twin."""
         seen, twin = self.seen, self.seen.twin[o]
-        for k in range(len(self.alike) if self.caught and self.mixed[e] and twin != NONE else 0):
+        if not (self.caught and self.mixed[e]) or twin == NONE:
+            return False
+        for k in range(len(self.alike)):
             j = seen.joint_pair(e, k)
             expected = (
                 seen.own_count(j, twin, NONE) * seen.count[o] / max(seen.count[o] + seen.count[twin], 1)
@@ -90,14 +96,13 @@ class Endings:
         """Whether episodes end more or less often under one monitor pair than under the rest."""
         seen = self.seen
         steps = endings = 0.0
-        for testing in (False, True):
-            for k in range(len(self.alike)):
+        for k in range(len(self.alike)):
+            if not seen.ends_episodes[k]:
                 j = seen.joint_pair(e, k)
-                own, ended = seen.joint.total[j], seen.endings[j]
-                if seen.ends_episodes[k]:
-                    continue
-                if not testing:
-                    steps, endings = steps + own, endings + ended
-                elif _contrast(own, ended, steps - own, endings - ended) > _CAUGHT:
-                    return True
+                steps, endings = steps + seen.joint.total[j], endings + seen.endings[j]
+        for k in range(len(self.alike)):
+            j = seen.joint_pair(e, k)
+            own, ended = seen.joint.total[j], seen.endings[j]
+            if not seen.ends_episodes[k] and _contrast(own, ended, steps - own, endings - ended) > _CAUGHT:
+                return True
         return False

@@ -60,14 +60,12 @@ class Experience:
         spec = self.spec
         e = step.env_state * spec.env_actions + step.env_action
         k = step.monitor_state * spec.monitor_actions + step.monitor_action
-        o = self.first[e]
+        j, o = step.state * spec.actions + step.action, self.first[e]
         while o != NONE and (self.next_state[o] != step.next_env_state or self.ended[o] != step.terminated):
             o = self.sibling[o]
         if o == NONE:
             o = self._new_outcome(e, step)
-        self.joint.add(
-            step.state * spec.actions + step.action, o * spec.monitor_states + step.next_monitor_state, 1.0
-        )
+        self.joint.add(j, o * spec.monitor_states + step.next_monitor_state, 1.0)
         if not self.ends_episodes[k]:
             self.count[o] += 1
             self.tries[e] += 1
@@ -79,7 +77,7 @@ class Experience:
             self.mean[o] += deviation / self.shown[o]
             self.news |= self.squares[o] == 0 and deviation != 0
             self.squares[o] += deviation * (step.reward - self.mean[o])
-        self.endings[step.state * spec.actions + step.action] += step.terminated
+        self.endings[j] += step.terminated
         self.steps_under[k] += 1
         self.endings_under[k] += step.terminated
         self.continued |= not step.terminated
